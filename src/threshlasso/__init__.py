@@ -1,0 +1,61 @@
+"""Of thousands or millions of variables, which few matter?
+
+Public names load on first use, so that the command line starts without scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from threshlasso.errors import InputError as InputError
+    from threshlasso.estimators.adaptive import AdaptiveSelection as AdaptiveSelection
+    from threshlasso.estimators.basis_pursuit import basis_pursuit as basis_pursuit
+    from threshlasso.estimators.best_subset import BestSubset as BestSubset
+    from threshlasso.estimators.dantzig import DantzigSelector as DantzigSelector
+    from threshlasso.estimators.dantzig import GaussDantzig as GaussDantzig
+    from threshlasso.estimators.gelato import Gelato as Gelato
+    from threshlasso.estimators.generalized_df import generalized_df as generalized_df
+    from threshlasso.estimators.generalized_df import prediction_error as prediction_error
+    from threshlasso.estimators.lasso import Lasso as Lasso
+    from threshlasso.estimators.lasso import LassoCV as LassoCV
+    from threshlasso.estimators.lasso_cp import LassoCp as LassoCp
+    from threshlasso.estimators.noise import estimate_noise as estimate_noise
+    from threshlasso.estimators.path import LassoPath as LassoPath
+    from threshlasso.estimators.path import lasso_path as lasso_path
+    from threshlasso.estimators.thresholded_lasso import ThresholdedLasso as ThresholdedLasso
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "AdaptiveSelection": "estimators.adaptive",
+    "LassoCp": "estimators.lasso_cp",
+    "generalized_df": "estimators.generalized_df",
+    "prediction_error": "estimators.generalized_df",
+    "DantzigSelector": "estimators.dantzig",
+    "GaussDantzig": "estimators.dantzig",
+    "basis_pursuit": "estimators.basis_pursuit",
+    "BestSubset": "estimators.best_subset",
+    "Gelato": "estimators.gelato",
+    "Lasso": "estimators.lasso",
+    "LassoCV": "estimators.lasso",
+    "LassoPath": "estimators.path",
+    "ThresholdedLasso": "estimators.thresholded_lasso",
+    "estimate_noise": "estimators.noise",
+    "lasso_path": "estimators.path",
+}
+_SUBPACKAGES = ("io", "report", "theory")
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_SUBPACKAGES, "__version__"])

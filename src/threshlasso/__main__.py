@@ -1,0 +1,3 @@
+from threshlasso.cli.main import main
+
+main()

@@ -1,0 +1,158 @@
+"""One thread budget for everything: a Python pool over serial kernels and serial BLAS.
+
+BLAS threads spin between calls and would take the cores from the kernels, so BLAS is held to one
+thread while a fit runs, and large products are split over the pool.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from threshlasso._typing import Floats
+from threshlasso.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this many multiply-adds a share, waking a thread costs more than it saves.
+_LEAST_SHARE = 500_000
+
+_budget: ContextVar[int | None] = ContextVar("threshlasso_threads", default=None)
+
+
+class _SerialBlas:
+    """Hold BLAS to one thread from the first fit's start to the last one's end."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if self.users == 0:
+                self.limit = _blas().limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if self.users == 0:
+                self.limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  # it brings a second BLAS, which must be loaded to be found
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_cores(), "threshlasso", initializer=_budget.set, initargs=(1,))
+
+
+def _after_fork() -> None:
+    _pool.cache_clear()
+    _serial_blas.lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def available_threads() -> int:
+    """The budget in force. By default every core, unless OMP_NUM_THREADS says fewer.
+
+    joblib and Dask set that variable in their workers.
+    """
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return _budget.get() or min(_cores(), int(limit) if limit.isdigit() else _cores()) or 1
+
+
+@contextmanager
+def threads(n_jobs: int | None = None) -> Iterator[None]:
+    """Run a block on `n_jobs` threads. None keeps the budget in force, and -1 is every core."""
+    if n_jobs is None:
+        n_jobs = available_threads()
+    elif not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+        raise InputError(f"n_jobs must be None or a nonzero whole number, not {n_jobs!r}.")
+    token = _budget.set(min(n_jobs, _cores()) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _budget.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on the pool and the calling thread. Parallel work inside it runs serially."""
+    pending = list(enumerate(items))[::-1]
+    helpers = min(available_threads(), len(pending)) - 1
+    if helpers < 1:
+        return [function(item) for _, item in reversed(pending)]
+    results: list[Any] = [None] * len(pending)
+    lock = threading.Lock()
+
+    def work() -> None:
+        try:
+            while True:
+                with lock:
+                    if not pending:
+                        return
+                    position, item = pending.pop()
+                results[position] = function(item)
+        finally:
+            with lock:
+                pending.clear()  # an error or Ctrl-C stops the other threads too
+
+    futures = [_pool().submit(work) for _ in range(helpers)]
+    token = _budget.set(1)
+    try:
+        work()
+    finally:
+        _budget.reset(token)
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return results
+
+
+def split_range(function: Callable[[int, int], object], length: int, cost: int) -> None:
+    """Call `function(start, stop)` on shares of `range(length)`; `cost` is the whole job's."""
+    shares = min(length, cost // _LEAST_SHARE)
+    if shares < 2 or (count := available_threads()) < 2:
+        function(0, length)
+        return
+    shares = min(shares, count)
+    edges = [length * share // shares for share in range(shares + 1)]
+    parallel_map(lambda span: function(*span), pairwise(edges))
+
+
+def matmul(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
+    """`left @ right` for matrices, split over the pool along the result's longer side."""
+    rows, columns = left.shape[0], right.shape[1]
+    result = np.empty((rows, columns)) if out is None else out
+    cost = left.size * columns // 8  # BLAS does a multiply-add faster than the kernels
+    if rows >= columns:
+        split_range(lambda a, b: np.matmul(left[a:b], right, out=result[a:b]), rows, cost)
+    else:
+        split_range(lambda a, b: np.matmul(left, right[:, a:b], out=result[:, a:b]), columns, cost)
+    return result

@@ -1,0 +1,1 @@
+"""Storage of X behind one narrow interface, and the one place that standardises it."""

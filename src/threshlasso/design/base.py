@@ -1,0 +1,65 @@
+"""The interface that every storage type implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from threshlasso._typing import Floats, Ints
+
+# Wherever many columns are made dense, they come in blocks of at most this many values.
+BLOCK_VALUES = 1 << 22
+
+
+class Sweep(NamedTuple):
+    """What one pass over X returns."""
+
+    products: Floats  # vectors @ X
+    squares: Floats  # weights @ X**2
+
+
+class Design(ABC):
+    """An n × p matrix, seen through whole passes and blocks of chosen columns.
+
+    A storage type implements `sweep` and `columns`; the rest derives from them. It never centres,
+    scales or writes to its data, and may be called from several threads at once. Every matrix that
+    crosses this interface is float64 and holds one vector *per row*.
+    """
+
+    shape: tuple[int, int]
+    names: Sequence[str] | None = None
+
+    @abstractmethod
+    def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
+        """One pass: `vectors @ X` and `weights @ X**2`, as new arrays. Either may have no rows."""
+
+    @abstractmethod
+    def columns(self, index: Ints) -> Floats:
+        """`X[:, index].T`, as a new C-ordered array."""
+
+    def take(self, index: Ints) -> "Design":
+        """The chosen columns, as a design in this process's memory."""
+        from threshlasso.design.dense import DenseDesign
+
+        return DenseDesign(self.columns(index).T)
+
+    def products(self, vectors: Floats) -> Floats:
+        """`vectors @ X`."""
+        return self.sweep(vectors, np.empty((0, self.shape[0]))).products
+
+    def combine(self, index: Ints, coefs: Floats) -> Floats:
+        """`coefs @ X[:, index].T`: one linear combination of columns for each row of `coefs`."""
+        total = np.zeros((len(coefs), self.shape[0]))
+        for span in self.blocks(len(index)):
+            total += coefs[:, span] @ self.columns(index[span])
+        return total
+
+    def blocks(self, count: int) -> Iterator[slice]:
+        """Split `count` columns into runs that are safe to make dense."""
+        width = max(1, BLOCK_VALUES // max(1, self.shape[0]))
+        return (slice(start, min(start + width, count)) for start in range(0, count, width))
+
+    def name(self, column: int) -> str:
+        """A column's name; scikit-learn's x0, x1, ... where it has none."""
+        return f"x{column}" if self.names is None else self.names[column]

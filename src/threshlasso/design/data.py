@@ -1,0 +1,113 @@
+"""A user's regression, checked once: X, y, weights and the unpenalised columns."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.base import Design
+from threshlasso.design.convert import as_design, real_array
+from threshlasso.design.problem import NO_COLUMNS, Problem, standardize
+from threshlasso.design.tasks import Task
+from threshlasso.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Data:
+    """What estimators and commands hand to the methods."""
+
+    design: Design
+    y: Floats
+    weights: Floats | None = None  # precision weights; 0 drops the row
+    unpenalized: Ints = field(default_factory=NO_COLUMNS.copy)
+    fit_intercept: bool = True
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def on_rows(self, rows: Ints) -> "Data":
+        """A fold or a subsample. A row that is listed twice counts twice."""
+        return replace(self, weights=self.row_weights * np.bincount(rows, minlength=len(self.y)))
+
+    def standardize(self, scale: bool = True) -> Task[Problem]:
+        return standardize(
+            self.design,
+            self.y,
+            self.weights,
+            unpenalized=self.unpenalized,
+            fit_intercept=self.fit_intercept,
+            scale=scale,
+        )
+
+
+def as_data(
+    X: Any, y: Any, sample_weight: Any = None, unpenalized: Any = None, fit_intercept: bool = True
+) -> Data:
+    """Check a user's arguments. X's values are checked by the first pass over it."""
+    design = as_design(X)
+    if y is None:
+        raise InputError("The fit requires y to be passed, but the target y is None.")
+    response = _vector(y, "y", design.shape[0])
+    if not np.isfinite(np.einsum("i,i", response, response)):
+        raise InputError("y has values too large to square. Rescale it.")
+    weights = None if sample_weight is None else _weights(sample_weight, design.shape[0])
+    free = column_positions(design, unpenalized, "unpenalized")
+    return Data(design, response, weights, free, bool(fit_intercept))
+
+
+def column_positions(design: Design, columns: Any, label: str) -> Ints:
+    """Positions of columns that were given by name, by position or as a boolean mask."""
+    if columns is None:
+        return NO_COLUMNS
+    p = design.shape[1]
+    columns = [columns] if isinstance(columns, str | int | np.integer) else list(columns)
+    if columns and all(isinstance(column, bool | np.bool_) for column in columns):
+        if len(columns) != p:
+            raise InputError(f"{label} is a mask of {len(columns)} values, but X has {p} columns.")
+        return np.flatnonzero(columns)
+    by_name = any(isinstance(column, str) for column in columns)
+    known = {name: j for j, name in enumerate(design.names or ())} if by_name else {}
+    positions = []
+    for column in columns:
+        if isinstance(column, str):
+            if column not in known:
+                hint = suggestion(column, known) if known else " X has no names: give positions."
+                raise InputError(f"{label} names {column!r}, which is no column of X.{hint}")
+            positions.append(known[column])
+        elif isinstance(column, int | np.integer) and -p <= column < p:
+            positions.append(int(column) % p)
+        else:
+            raise InputError(f"{label} holds {column!r}, but X has columns 0 to {p - 1}.")
+    return np.array(list(dict.fromkeys(positions)), dtype=np.intp)
+
+
+def _vector(values: Any, label: str, n: int) -> Floats:
+    vector = real_array(values, label).astype(np.float64)
+    if vector.ndim == 2 and vector.shape[1] == 1 and label == "y":
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        vector = vector[:, 0]
+    if vector.shape != (n,):
+        raise InputError(
+            f"{label} must hold one value for each of X's {n} rows, but has shape {vector.shape}."
+        )
+    if not np.isfinite(vector).all():
+        row = np.argmin(np.isfinite(vector))
+        kind = "a missing value (NaN)" if np.isnan(vector[row]) else "infinity"
+        raise InputError(f"{label} has {kind} in row {row}. Drop that row first.")
+    return vector
+
+
+def _weights(sample_weight: Any, n: int) -> Floats:
+    one_for_all = isinstance(sample_weight, int | float)
+    weights = _vector([sample_weight] * n if one_for_all else sample_weight, "sample_weight", n)
+    if weights.min() < 0:
+        raise InputError(f"sample_weight is negative in row {weights.argmin()}.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero: at least one must be positive.")
+    return weights

@@ -1,0 +1,47 @@
+"""pandas, Polars and Arrow tables, with their column names."""
+
+from collections import Counter
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
+
+from threshlasso.design.dense import DenseDesign
+from threshlasso.errors import InputError
+
+
+def frame_design(native: Any) -> DenseDesign:
+    """A view of a frame that keeps its numbers in one buffer; one copy of any other."""
+    if is_pandas_dataframe(native):
+        # Asked directly, since narwhals inspects each column in Python, slower than a whole fit.
+        labels, dtypes = native.columns.tolist(), native.dtypes.tolist()
+        unusable = {dtype for dtype in set(dtypes) if dtype.kind not in "biuf"}
+        _refuse_text(labels, dtypes, unusable)
+        plain = all(isinstance(dtype, np.dtype) for dtype in set(dtypes))
+        common = np.result_type(*set(dtypes), np.uint8) if plain else np.float64
+        array = native.to_numpy(common) if plain else native.to_numpy(common, na_value=np.nan)
+    else:
+        frame = nw.from_native(native, eager_only=True)
+        labels, array = frame.columns, frame.to_numpy()
+        if array.dtype.kind not in "biuf":
+            dtypes = frame.schema.dtypes()
+            unusable = {d for d in dtypes if not d.is_numeric() and d != nw.Boolean}
+            _refuse_text(labels, dtypes, unusable)
+            array = frame.select(nw.all().cast(nw.Float64)).to_numpy()
+
+    if not any(isinstance(label, str) for label in labels):
+        return DenseDesign(array)  # pandas numbers the columns of a frame that has no names
+    names = list(map(str, labels))
+    if len(set(names)) < len(names):
+        repeated, _ = Counter(names).most_common(1)[0]
+        raise InputError(f"X has several columns named {repeated!r}. Give each its own name.")
+    return DenseDesign(array, names)
+
+
+def _refuse_text(labels: list[Any], dtypes: list[Any], unusable: set[Any]) -> None:
+    if unusable:
+        label, dtype = next((x, d) for x, d in zip(labels, dtypes, strict=True) if d in unusable)
+        raise InputError(
+            f"Column {label!r} of X has type {dtype}, not a numeric one. Drop or encode it."
+        )

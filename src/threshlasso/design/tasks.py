@@ -1,0 +1,92 @@
+"""Algorithms that share passes over X.
+
+An algorithm is a generator: it yields a `Request` whenever it needs a pass, and is sent the answer.
+`run` drives one. `together` advances many in step and merges their requests, so that folds,
+resamples and perturbations read X once between them and none knows of the others.
+"""
+
+from collections.abc import Callable, Generator, Iterable
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from threshlasso._threads import parallel_map, threads
+from threshlasso._typing import Floats
+from threshlasso.design.base import Design, Sweep
+
+Result = TypeVar("Result")
+
+# What the fits that advance together may hold between them, and what one holds: its gradients for
+# a pass, and a working set of several hundred columns.
+_SHARED_VALUES = 1 << 27
+_VALUES_PER_COLUMN = 24
+_VALUES_PER_ROW = 1500
+
+
+class Request(NamedTuple):
+    """The arguments of `Design.sweep`."""
+
+    design: Design
+    vectors: Floats
+    weights: Floats
+
+
+Task = Generator[Request, Sweep, Result]
+
+
+def run(task: Task[Result], n_jobs: int | None = None) -> Result:
+    """Drive a task to its end on `n_jobs` threads."""
+    with threads(n_jobs):
+        step = _advance(task, None)
+        while isinstance(step, Request):
+            step = _advance(task, step.design.sweep(step.vectors, step.weights))
+    result: Result = step.value
+    return result
+
+
+def fits_at_once(design: Design) -> int:
+    """How many fits on this design should advance together, to keep memory bounded."""
+    n, p = design.shape
+    each = _VALUES_PER_COLUMN * p + n * min(p, _VALUES_PER_ROW)
+    return int(np.clip(_SHARED_VALUES // each, 1, 16))
+
+
+def together(
+    tasks: Iterable[Task[Result]], width: int, on_done: Callable[[], None] = lambda: None
+) -> Task[list[Result]]:
+    """Advance up to `width` tasks on one design at a time, in parallel between their passes."""
+    waiting = enumerate(tasks)
+    results: dict[int, Result] = {}
+    live: list[tuple[int, Task[Result], Sweep | None]] = []
+    while live := live + [(i, task, None) for i, task in islice(waiting, width - len(live))]:
+        steps = parallel_map(lambda entry: _advance(entry[1], entry[2]), live)
+        asking = []
+        for (position, task, _), step in zip(live, steps, strict=True):
+            if isinstance(step, Request):
+                asking.append((position, task, step))
+            else:
+                results[position] = step.value
+                on_done()
+        live = []  # frees the last pass's answers before the next are made
+        if asking:
+            answers = yield from _one_pass([request for _, _, request in asking])
+            live = [(i, task, answer) for (i, task, _), answer in zip(asking, answers, strict=True)]
+    return [results[position] for position in range(len(results))]
+
+
+def _one_pass(requests: list[Request]) -> Task[list[Sweep]]:
+    designs, vectors, weights = zip(*requests, strict=True)
+    if any(design is not designs[0] for design in designs):
+        raise ValueError("Tasks can share passes only over one design.")
+    merged = yield Request(designs[0], np.concatenate(vectors), np.concatenate(weights))
+    products = np.split(merged.products, np.cumsum([len(rows) for rows in vectors[:-1]], dtype=int))
+    squares = np.split(merged.squares, np.cumsum([len(rows) for rows in weights[:-1]], dtype=int))
+    return [Sweep(*pair) for pair in zip(products, squares, strict=True)]
+
+
+def _advance(task: Task[Any], answer: Any) -> Request | StopIteration:
+    try:
+        return task.send(answer)
+    except StopIteration as end:
+        return end

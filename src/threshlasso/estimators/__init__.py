@@ -1,0 +1,1 @@
+"""Thin scikit-learn classes around the functions of the lower layers."""

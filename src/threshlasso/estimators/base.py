@@ -1,0 +1,118 @@
+"""What the estimators share: checking input, remembering columns, predicting and reporting."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils.validation import check_is_fitted
+
+from threshlasso._threads import threads
+from threshlasso._typing import Bools, Floats, Ints
+from threshlasso.design.base import Design
+from threshlasso.design.convert import as_design
+from threshlasso.design.data import Data, as_data
+from threshlasso.design.problem import refuse_nonfinite
+from threshlasso.errors import InputError, warn_not_converged
+from threshlasso.report.summary import Summary, summarize
+from threshlasso.selection.resampling import Split
+from threshlasso.selection.result import Fit
+
+
+class LinearModel(RegressorMixin, BaseEstimator):
+    """A regressor with `coef_` and `intercept_`, on any storage of X."""
+
+    coef_: Floats
+    intercept_: float
+
+    def predict(self, X: Any) -> Floats:
+        """Predict. A frame's columns are matched by name."""
+        check_is_fitted(self)
+        design = as_design(X)
+        used = np.flatnonzero(self.coef_)
+        index = self._positions(design, used)
+        with threads(getattr(self, "n_jobs", None)):
+            totals = design.products(np.full((1, design.shape[0]), 1 / design.shape[0]))[0]
+            refuse_nonfinite(design, np.arange(len(totals)), totals)
+            return design.combine(index, self.coef_[None, used])[0] + self.intercept_
+
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        unpenalized = getattr(self, "unpenalized", None)
+        return as_data(X, y, sample_weight, unpenalized, getattr(self, "fit_intercept", True))
+
+    def _store(self, design: Design, index: Ints, coef: Floats, intercept: float) -> None:
+        self.n_features_in_ = design.shape[1]
+        if design.names is not None:
+            self.feature_names_in_ = np.array(design.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        self.coef_ = np.zeros(design.shape[1])
+        self.coef_[index] = coef
+        self.intercept_ = float(intercept)
+
+    def _positions(self, design: Design, columns: Ints) -> Ints:
+        """Where the given training columns are in `design`."""
+        trained = getattr(self, "feature_names_in_", None)
+        if trained is not None and design.names is not None and list(trained) != list(design.names):
+            places = {name: j for j, name in enumerate(design.names)}
+            if absent := [name for name in trained if name not in places]:
+                raise InputError(
+                    f"X lacks {len(absent)} of the columns that the model was fitted on, "
+                    f"such as {absent[0]!r}."
+                )
+            return np.array([places[name] for name in trained[columns]], dtype=np.intp)
+        if design.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {design.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return columns
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class Selector(SelectorMixin, LinearModel):
+    """A linear model that is also a feature selector, around a `Fit`."""
+
+    def summary(self) -> Summary:
+        """The selected variables with their coefficients, twins, stand-ins and near misses."""
+        check_is_fitted(self)
+        return summarize(self.result_)
+
+    def _keep(self, design: Design, result: Fit) -> Self:
+        self._store(design, *result.terms(), result.intercept)
+        self.result_ = result
+        self.sigma_ = result.sigma
+        if not result.converged:
+            warn_not_converged(f"{type(self).__name__} did not converge; the result may be wrong.")
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        """The model's columns: those selected and those unpenalised."""
+        check_is_fitted(self)
+        mask = np.zeros(self.n_features_in_, dtype=bool)
+        mask[self.result_.terms()[0]] = True
+        return mask
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def splits_of(cv: Any, data: Data, groups: Any) -> list[Split]:
+    """Training and test rows from anything that scikit-learn takes as `cv`."""
+    if groups is not None and (cv is None or isinstance(cv, int | np.integer)):
+        cv = GroupKFold(5 if cv is None else cv)  # plain folds would ignore the groups
+    rows = np.arange(len(data.y))
+    splits = check_cv(cv).split(rows[:, None], data.y, groups)
+    if not (listed := [(rows[train], rows[test]) for train, test in splits]):
+        raise InputError("cv gave no splits.")
+    return listed

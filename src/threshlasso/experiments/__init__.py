@@ -1,0 +1,1 @@
+"""Simulated problems and the published studies."""

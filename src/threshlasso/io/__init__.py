@@ -1,0 +1,1 @@
+"""Files to a design with names, and saved models."""

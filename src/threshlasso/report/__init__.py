@@ -1,0 +1,1 @@
+"""Results for people: the terminal summary, plots and the HTML page."""

@@ -1,0 +1,1 @@
+"""Statistics: thresholds, nested families, criteria, the noise level and inference."""

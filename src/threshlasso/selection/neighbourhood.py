@@ -1,0 +1,126 @@
+"""Every model one step from a given one: a column dropped, added or exchanged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from threshlasso._threads import matmul
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.problem import Problem
+from threshlasso.design.tasks import Task, run
+from threshlasso.solvers.lasso import largest
+from threshlasso.solvers.least_squares import invert_gram
+
+# A column with less than this share of its length outside a model adds nothing to it.
+_DEPENDENT = 1e-9
+
+
+def closest(pulls: Floats, support: int) -> Ints:
+    """The columns worth trying in a model, by their |correlation| with some residual."""
+    count = 2 * support + int(np.clip(len(pulls) // 100, 200, 5000))
+    if count >= len(pulls):
+        return np.arange(len(pulls))
+    least = pulls[largest(pulls, count)].min()
+    return np.flatnonzero(pulls > least * (1 - 1e-9))  # twins come or stay away together
+
+
+def candidates_around(problem: Problem, support: Ints) -> Task[Ints]:
+    """Candidates for a model that did not come from a Lasso fit."""
+    model = Pool(problem, support).model(np.arange(len(support)))
+    parts = model.columns * model.coef[:, None]
+    residuals = np.concatenate([model.residual[None], model.residual + parts])
+    found = [support]
+    for start in range(0, len(residuals), 16):
+        gradients = yield from problem.gradients(residuals[start : start + 16])
+        found += [closest(np.abs(gradient), 0) for gradient in gradients]
+    return np.unique(np.concatenate(found))
+
+
+class Pool:
+    """Candidate columns, held in memory. Models on it name columns by their place in `index`."""
+
+    def __init__(self, problem: Problem, candidates: Ints) -> None:
+        self.index = candidates[problem.norms[candidates] > 0]
+        self.problem = problem if len(self.index) == problem.p else problem.take(self.index)
+        self._seen: dict[int, tuple[Floats, Floats]] = {}
+
+    def places(self, columns: Ints) -> Ints:
+        return np.searchsorted(self.index, columns)
+
+    def model(self, members: Ints) -> "Model":
+        if new := [place for place in members.tolist() if place not in self._seen]:
+            columns = self.problem.columns(np.array(new))
+            cross = run(self.problem.gradients(columns))
+            self._seen.update(zip(new, zip(columns, cross, strict=True), strict=True))
+        held = [self._seen[place] for place in members.tolist()]
+        columns = np.array([column for column, _ in held]).reshape(len(held), self.problem.n)
+        cross = np.array([row for _, row in held]).reshape(len(held), len(self.index))
+        lower = invert_gram(cross[:, members])
+        inverse = lower + lower.T - np.diag(lower.diagonal())
+        coef = inverse @ self.problem.correlation[members]
+        return Model(self, members, columns, cross, inverse, coef, self.problem.y - coef @ columns)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A least squares fit on a pool's columns, which have mean square 1."""
+
+    pool: Pool
+    members: Ints
+    columns: Floats
+    cross: Floats  # the members' correlation with each column of the pool
+    inverse: Floats  # of the members' correlation matrix
+    coef: Floats
+    residual: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.members)
+
+    @cached_property
+    def rss(self) -> float:
+        return float(self.residual @ self.residual)
+
+    @cached_property
+    def losses(self) -> Floats:
+        """The rise in RSS if a member were dropped."""
+        return self.pool.problem.n * self.coef**2 / self.inverse.diagonal()
+
+    @cached_property
+    def gains(self) -> Floats:
+        """The fall in RSS if a column of the pool were added."""
+        _, gradient, outside = self._regressions
+        return self._gain(gradient, outside)
+
+    def exchanges(self) -> Floats:
+        """The RSS if a member (row) gave its place to a column of the pool (column)."""
+        loadings, gradient, outside = self._regressions
+        along = loadings / self.inverse.diagonal()[:, None]
+        gain = self._gain(gradient + self.coef[:, None] * along, outside + loadings * along)
+        rss = np.subtract((self.rss + self.losses)[:, None], gain, out=gain)
+        rss[:, self.members] = np.inf
+        return rss
+
+    def without(self, position: int) -> "Model":
+        return self.pool.model(np.delete(self.members, position))
+
+    def plus(self, place: int) -> "Model":
+        return self.pool.model(np.append(self.members, place))
+
+    def exchanged(self, position: int, place: int) -> "Model":
+        members = self.members.copy()
+        members[position] = place
+        return self.pool.model(members)
+
+    @cached_property
+    def _regressions(self) -> tuple[Floats, Floats, Floats]:
+        """For each column of the pool: its coefficients on the members, z'r/n, and 1 − R²."""
+        loadings = matmul(self.inverse, self.cross)
+        gradient = self.pool.problem.correlation - self.coef @ self.cross
+        return loadings, gradient, 1.0 - np.einsum("ij,ij->j", loadings, self.cross)
+
+    def _gain(self, gradient: Floats, outside: Floats) -> Floats:
+        gain: Floats = self.pool.problem.n * gradient**2
+        gain /= np.where(outside > _DEPENDENT, outside, np.inf)
+        return gain

@@ -1,0 +1,87 @@
+"""The walk down the Lasso path that gathers nested families, and keeps the best of each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.problem import Problem
+from threshlasso.design.tasks import Task
+from threshlasso.selection.criteria import exact_rss
+from threshlasso.selection.families import Family, backward_family
+from threshlasso.selection.neighbourhood import closest
+from threshlasso.solvers.lasso import LassoSolver, Solution
+
+STEP = 0.72
+_MOST_STEPS = 90  # alpha is then at the rounding error of alpha_max
+_STEPS_PER_PASS = 4
+
+
+@dataclass(frozen=True)
+class Stop:
+    """One Lasso fit, its family, and the score of each member."""
+
+    solution: Solution
+    family: Family
+    scores: Floats
+
+    @property
+    def best(self) -> Ints:
+        return self.family.order[: np.argmin(self.scores)]
+
+
+@dataclass(frozen=True)
+class Walk:
+    stops: list[Stop]
+    candidates: Ints  # the columns that were in any of the fits, or came close
+
+    @property
+    def winner(self) -> Stop:
+        return min(self.stops, key=lambda stop: stop.scores.min())
+
+    @property
+    def curve(self) -> Floats:
+        """The best score at each model size."""
+        best = np.full(max(len(stop.scores) for stop in self.stops), np.inf)
+        for stop in self.stops:
+            np.minimum(best[: len(stop.scores)], stop.scores, out=best[: len(stop.scores)])
+        return best
+
+
+def largest_family(problem: Problem) -> int:
+    """Larger models fit noise so well that no penalty can judge them, unless all columns fit."""
+    most = problem.usable if problem.usable <= 0.7 * problem.dof else int((problem.dof + 1) / 2.5)
+    return max(0, min(most, problem.dof - 1))
+
+
+def walk(
+    problem: Problem, score: Callable[[Floats], Floats], alpha: float | None = None
+) -> Task[Walk]:
+    """Step down from alpha_max until the Lasso is far larger than the best model so far.
+
+    `score` maps a family's RSS to its scores. Given `alpha`, the walk is that one fit. No fixed
+    share of alpha_max ends it, since one dominant effect would then hide all the others.
+    """
+    solver, most = LassoSolver(problem), largest_family(problem)
+    exact = exact_rss(problem)
+    ceiling = min(problem.usable, 0.7 * (problem.dof + 1))
+    grid = problem.alpha_max * STEP ** np.arange(1, _MOST_STEPS) if alpha is None else [alpha]
+    stops: list[Stop] = []
+    near = np.zeros(problem.p, dtype=bool)
+    best_score, enough, finished = np.inf, min(ceiling, 300), False
+    while not finished and (done := len(stops)) < len(grid):
+        solutions = yield from solver.advance(grid[done : done + _STEPS_PER_PASS], enough)
+        for solution, pulls in zip(solutions, solver.pulls, strict=True):
+            family = backward_family(solver, solution, most)
+            stops.append(stop := Stop(solution, family, score(family.rss)))
+            near[closest(pulls, len(solution.index))] = True
+            near[solution.index] = True
+            if stop.scores.min() < best_score:
+                best_score, enough = stop.scores.min(), min(ceiling, max(300, 5 * len(stop.best)))
+            finished = len(solution.index) >= enough or family.rss[-1] <= exact
+            # With no correlation left to explain, the columns outside depend on those inside.
+            finished |= solution.alpha < 1e-6 * np.sqrt(family.rss[-1]) / problem.n
+            if finished:
+                break
+    return Walk(stops, np.flatnonzero(near))

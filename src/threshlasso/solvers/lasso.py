@@ -1,0 +1,176 @@
+"""The Lasso, minimising ‖y − Zb‖²/(2n) + α‖b‖₁: the one working-set loop.
+
+Several alphas are solved exactly on a working set, then checked against every column in one pass.
+Those that pass are certified by a duality gap from the true residual; the columns that fail, and
+those that look about to, join the working set.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from threshlasso._kernels.active_set import ROUNDING
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.problem import NO_COLUMNS, Problem
+from threshlasso.design.tasks import Task, run
+from threshlasso.solvers.working_set import GramWorkingSet
+
+DEFAULT_TOL = 1e-9
+
+_ALPHAS_PER_PASS = 8
+_LEAST_ADMITTED = 64
+# A pass takes about as long as this many Gram entries for each column of X.
+_GRAM_ENTRIES_PER_COLUMN = 3
+# A column whose gradient stays below this share of alpha may give up its slot.
+_SPARE_BELOW = 0.6
+# Reading a column on its own costs about this many times its share of a pass.
+_GATHER_COST = 30
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The Lasso at one alpha, on the problem's scale."""
+
+    alpha: float
+    index: Ints  # the nonzero columns, ascending
+    coef: Floats
+    rss: float
+    gap: float  # the duality gap, as a share of the objective at b = 0
+
+
+class LassoSolver:
+    """Solves one problem for any sequence of alphas, each starting from the last."""
+
+    def __init__(self, problem: Problem, tol: float = DEFAULT_TOL) -> None:
+        self.problem = problem
+        self.tol = tol
+        self.working_set = GramWorkingSet(problem)
+        # |Z'r/n| for the solutions last returned; a close estimate where it is below alpha.
+        self.pulls = np.empty((0, problem.p))
+        self._null_objective = float(problem.y @ problem.y) / (2 * problem.n)
+        self._last_pass = problem.y, np.abs(problem.correlation)
+        self._priority = self._last_pass[1] / (problem.alpha_max or 1.0)
+        self._wanted = 0  # columns that failed the last check
+
+    def solve(self, alpha: float) -> Task[Solution]:
+        (solution,) = yield from self.advance([alpha])
+        return solution
+
+    def path(self, alphas: Sequence[float] | Floats) -> Task[list[Solution]]:
+        """Solutions in the order given; falling alphas are the fastest."""
+        solutions: list[Solution] = []
+        while (done := len(solutions)) < len(alphas):
+            solutions += yield from self.advance(alphas[done : done + _ALPHAS_PER_PASS])
+        return solutions
+
+    def advance(
+        self, alphas: Sequence[float] | Floats, enough: float = np.inf
+    ) -> Task[list[Solution]]:
+        """Solve at least the first of `alphas`, and as many more as the same pass certifies.
+
+        Goes no further than the first solution with `enough` nonzeros.
+        """
+        while True:
+            self._admit(min(alphas))
+            drafts = []
+            for alpha in alphas:
+                self.working_set.solve(float(alpha))
+                drafts.append(self.working_set.coef.copy())
+                if np.count_nonzero(drafts[-1]) >= enough:
+                    break
+            tried = np.array(alphas[: len(drafts)], dtype=np.float64)
+            if solutions := (yield from self._certify(tried, np.array(drafts))):
+                return solutions
+
+    def _admit(self, alpha: float) -> None:
+        """Bring in the columns of highest priority, for about half the cost of a pass."""
+        held, priority = self.working_set.index, self._priority
+        size, support = len(held), int(np.count_nonzero(self.working_set.coef))
+        if size == self.problem.usable or alpha >= self.problem.alpha_max:
+            return
+        affordable = np.sqrt(size**2 + 2 * _GRAM_ENTRIES_PER_COLUMN * self.problem.p) - size
+        count = int(max(_LEAST_ADMITTED, affordable, support / 4))
+        count = max(count, min(2 * self._wanted, max(count, support)))
+        outside = np.where(self.problem.norms > 0, priority, -1.0)
+        outside[held] = -1.0
+        index = np.sort(largest(outside, min(count, self.problem.usable - size)))
+        spare = priority[held] < min(_SPARE_BELOW, outside[index].min())
+        self.working_set.admit(index, np.flatnonzero(spare & (self.working_set.coef == 0)))
+
+    def _certify(self, alphas: Floats, coefs: Floats) -> Task[list[Solution]]:
+        """The leading drafts that solve the whole problem."""
+        problem, held = self.problem, self.working_set.index
+        residuals = self.working_set.residuals(coefs)
+        inside = self.working_set.gradients(residuals)
+        pulls = yield from self._pulls(alphas, residuals)
+        pulls[:, held] = np.abs(inside)
+
+        solutions: list[Solution] = []
+        order = np.argsort(held)
+        for alpha, coef, residual, gradient, pull in zip(
+            alphas, coefs, residuals, inside, pulls, strict=True
+        ):
+            terms = np.sqrt(2 * self._null_objective) + np.abs(coef) @ problem.norms[held]
+            near = np.flatnonzero(pull > alpha)
+            beyond_rounding = pull[near] - 2 * ROUNDING * terms * problem.norms[near]
+            worst = beyond_rounding.max(initial=alpha)
+            rss, penalty = residual @ residual, alpha * np.abs(coef).sum()
+            loss, shrink = rss / (2 * problem.n), alpha / worst if worst > alpha else 1.0
+            gap = max(0.0, (1 - shrink) ** 2 * loss + penalty - shrink * (gradient @ coef))
+
+            self._wanted = 0
+            if gap > self.tol * (loss + penalty):
+                self._wanted = len(np.setdiff1d(near[beyond_rounding > alpha], held, True))
+            if self._wanted:
+                break
+            nonzero = order[coef[order] != 0]
+            gap /= self._null_objective or 1.0
+            solutions.append(Solution(float(alpha), held[nonzero], coef[nonzero], rss, gap))
+
+        ahead = slice(min(len(solutions), len(alphas) - 1), None)
+        floor = ROUNDING * problem.alpha_max or 1.0
+        self._priority = (pulls[ahead] / np.maximum(alphas[ahead, None], floor)).max(axis=0)
+        self.pulls = pulls[: len(solutions)]
+        return solutions
+
+    def _pulls(self, alphas: Floats, residuals: Floats) -> Task[Floats]:
+        """|Z'r/n| outside the working set, without a pass where the last one settles most columns.
+
+        With r = c·r₀ + e, a column's |z'r| is at most |c·z'r₀| + ‖z‖·‖e‖.
+        """
+        problem, held = self.problem, self.working_set.index
+        if len(held) == problem.usable:
+            return np.zeros((len(alphas), problem.p))
+        known_residual, known_pull = self._last_pass
+        shares = residuals @ known_residual / (known_residual @ known_residual or 1.0)
+        drifts = np.sqrt(np.mean((residuals - shares[:, None] * known_residual) ** 2, axis=1))
+        doubtful = np.zeros(problem.p, dtype=bool)
+        for alpha, share, drift in zip(alphas[::-1], shares[::-1], drifts[::-1], strict=True):
+            doubtful |= abs(share) * known_pull + drift * problem.norms > alpha
+            doubtful[held] = False
+            if np.count_nonzero(doubtful) > min(problem.p // _GATHER_COST, 4 * len(held)):
+                pulls = yield from problem.gradients(residuals)
+                np.abs(pulls, out=pulls)
+                self._last_pass = residuals[-1], pulls[-1].copy()
+                return pulls
+        pulls = np.abs(shares[:, None]) * known_pull
+        if len(index := np.flatnonzero(doubtful)):
+            pulls[:, index] = np.abs(run(problem.take(index).gradients(residuals)))
+        return pulls
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """Positions of the `count` largest values, in no order."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.argpartition(values, len(values) - count - 1)[len(values) - count :]
+
+
+def stack(solutions: Sequence[Solution]) -> tuple[Ints, Floats]:
+    """The columns that are nonzero in any solution, and a row of their coefficients for each."""
+    index = np.unique(np.concatenate([NO_COLUMNS, *(solution.index for solution in solutions)]))
+    coefs = np.zeros((len(solutions), len(index)))
+    for row, solution in zip(coefs, solutions, strict=True):
+        row[np.searchsorted(index, solution.index)] = solution.coef
+    return index, coefs

@@ -1,0 +1,1 @@
+"""Design diagnostics, oracle quantities and closed forms."""
