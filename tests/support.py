@@ -1,6 +1,7 @@
 """Problems and independent answers that several test files use."""
 
 import numpy as np
+from hypothesis import strategies as st
 
 from threshlasso.design.dense import DenseDesign
 from threshlasso.experiments.simulate import chain_design, sparse_coefficients
@@ -41,3 +42,25 @@ class CountingDesign(DenseDesign):
     def sweep(self, vectors, weights):
         self.passes += 1
         return super().sweep(vectors, weights)
+
+
+@st.composite
+def awkward_regressions(draw, largest_scale=3):
+    """X and y of any small shape, with ties, copies, constants, low rank and mixed units."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n, p = draw(st.integers(3, 60)), draw(st.sampled_from([1, 2, 5, 20, 60, 150, 400]))
+    kind = draw(st.sampled_from(["gaussian", "chain", "binary", "low rank", "copies"]))
+    X = chain_design(n, p, 0.99 if kind == "chain" else 0.0, rng)
+    if kind == "binary":
+        X = (X > 0.7).astype(float)
+    elif kind == "low rank":
+        rank = int(rng.integers(1, n))
+        X = rng.standard_normal((n, rank)) @ rng.standard_normal((rank, p))
+    elif kind == "copies":
+        X = X[:, rng.integers(0, max(1, p // 3), p)] * rng.choice([1.0, -1.0, 2.0, 0.0], p)
+    y = X @ sparse_coefficients(p, np.ones(min(p, 3)), rng)
+    y += draw(st.sampled_from([0.0, 0.1, 1.0])) * rng.standard_normal(n)
+    y = np.round(y) if draw(st.booleans()) else y
+    y[0] += np.ptp(y) < 1e-9
+    X = X * 10.0 ** rng.uniform(-largest_scale, largest_scale, p) if draw(st.booleans()) else X
+    return X, y * 10.0 ** draw(st.integers(-6, 6))

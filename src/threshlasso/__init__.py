@@ -23,11 +23,13 @@ if TYPE_CHECKING:
     from threshlasso.estimators.path import LassoPath as LassoPath
     from threshlasso.estimators.path import lasso_path as lasso_path
     from threshlasso.estimators.thresholded_lasso import ThresholdedLasso as ThresholdedLasso
+    from threshlasso.experiments.plan import plan_study as plan_study
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
+    "plan_study": "experiments.plan",
     "AdaptiveSelection": "estimators.adaptive",
     "LassoCp": "estimators.lasso_cp",
     "generalized_df": "estimators.generalized_df",

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 # Below this many multiply-adds a share, waking a thread costs more than it saves.
 _LEAST_SHARE = 500_000
+_STRIP_VALUES = 1 << 15
 
 _budget: ContextVar[int | None] = ContextVar("threshlasso_threads", default=None)
 
@@ -144,6 +145,12 @@ def split_range(function: Callable[[int, int], object], length: int, cost: int) 
     shares = min(shares, count)
     edges = [length * share // shares for share in range(shares + 1)]
     parallel_map(lambda span: function(*span), pairwise(edges))
+
+
+def cache_strips(start: int, stop: int, width: int) -> Iterator[slice]:
+    """Runs of rows of `width` values, so short that NumPy's temporaries stay in the cache."""
+    step = max(1, _STRIP_VALUES // max(1, width))
+    return (slice(top, min(top + step, stop)) for top in range(start, stop, step))
 
 
 def matmul(left: Floats, right: Floats, out: Floats | None = None) -> Floats:

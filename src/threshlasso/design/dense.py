@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from threshlasso._kernels.dense import sweep_columns, sweep_rows
 from threshlasso._kernels.jit import read_only
-from threshlasso._threads import matmul, split_range
+from threshlasso._threads import cache_strips, matmul, split_range
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design, Sweep
 
@@ -50,11 +50,11 @@ class DenseDesign(Design):
         out = np.empty((len(index), n))
 
         def gather_columns(start: int, stop: int) -> None:
-            out[start:stop] = array.T[index[start:stop]]
+            for strip in cache_strips(start, stop, n):
+                out[strip] = array.T[index[strip]]
 
         def gather_rows(start: int, stop: int) -> None:
-            for top in range(start, stop, 64):  # a strip small enough to transpose in cache
-                strip = slice(top, min(top + 64, stop))
+            for strip in cache_strips(start, stop, min(len(index), 1024)):
                 out[:, strip] = array[strip].take(index, axis=1).T
 
         if array.flags.c_contiguous and not array.flags.f_contiguous:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from threshlasso._threads import cache_strips
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design
 from threshlasso.design.tasks import Request, Task
@@ -48,11 +49,12 @@ class Rows:
         return full
 
     def project(self, vectors: Floats) -> Floats:
-        """Remove the unpenalised directions, in place."""
-        if len(self.basis) == 1:  # BLAS is slow at an outer product
-            vectors -= (vectors @ self.basis.T) * self.basis[0]
-        elif len(self.basis):
-            vectors -= (vectors @ self.basis.T) @ self.basis
+        """Remove the unpenalised directions from a vector or from each row, in place."""
+        basis, block = self.basis, vectors if vectors.ndim == 2 else vectors[None]
+        for strip in cache_strips(0, len(block) if len(basis) else 0, block.shape[1]):
+            loadings = block[strip] @ basis.T
+            # BLAS is slow at an outer product.
+            block[strip] -= loadings * basis if len(basis) == 1 else loadings @ basis
         return vectors
 
     def residualize(self, vector: Floats) -> Floats:

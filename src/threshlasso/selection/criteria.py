@@ -59,6 +59,11 @@ class StepUpCriterion:
             return self.sigma**2
         return np.maximum(rss, self.exact_rss) / max(1, self.dof - size)
 
+    def normal_scores(self, losses: Floats, rss: float) -> Floats:
+        """The |z| that is as surprising as each |t| of a model, from its members' losses."""
+        squares, dof = losses / self.variance(rss, len(losses)), self.dof - len(losses)
+        return np.sqrt(squares if self.sigma is not None else (dof - 0.5) * np.log1p(squares / dof))
+
     def scores(self, rss: Floats) -> Floats:
         """For models of size 0, 1, 2, ..."""
         return self._misfit(rss) + self._penalties(len(rss))[: len(rss)]

@@ -1,14 +1,22 @@
 """The default rule: no sigma and nothing to tune. docs/methods.md explains each step."""
 
 import numpy as np
+from scipy import special
 
+from threshlasso._typing import Floats
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task
 from threshlasso.selection.choice import Choice
-from threshlasso.selection.criteria import FALSE_DISCOVERY_RATE, StepUpCriterion
+from threshlasso.selection.criteria import StepUpCriterion
 from threshlasso.selection.neighbourhood import Model, Pool
+from threshlasso.selection.search import Search
 from threshlasso.selection.tails import needs_retest, saddlepoint_level
 from threshlasso.selection.walk import walk
+
+# The weight given to a true variable unlike all the others, where each of those weighs 1.
+_UNSEEN_SIGNAL = 0.12
+# Once the weakest variables are this sure in log odds, those above them need no look.
+_SURE = 10.0
 
 
 def default_rule(
@@ -17,10 +25,20 @@ def default_rule(
     """Select from a scaled problem. Given `alpha`, start from that one Lasso fit."""
     criterion = StepUpCriterion.of(problem, sigma)
     path = yield from walk(problem, criterion.scores, alpha)
+    first, *others = [stop.best for stop in sorted(path.stops, key=lambda stop: stop.scores.min())]
     pool = Pool(problem, path.candidates)
-    model = pool.model(pool.places(path.winner.best))
+    search = Search(pool.model(pool.places(first)), criterion)
+    search.restart_from(others)
+    search.shake()
+
+    model, notes = search.best, []
     if model.rss > criterion.exact_rss:
-        model = _drop_likely_noise(_retest(_repair(model, criterion), criterion), criterion)
+        model = _without_outlier_effects(model, criterion)
+        if count := search.best.size - model.size:
+            notes.append(
+                f"{count} variable(s) were dropped, as a few rows made their whole effect."
+            )
+        model = _without_likely_noise(model, criterion)
     return Choice(
         "Thresholded Lasso, default rule",
         pool.index[model.members],
@@ -28,53 +46,62 @@ def default_rule(
         [stop.solution for stop in path.stops],
         alpha=path.winner.solution.alpha,
         sigma=sigma,
+        strength_needed=_strength_needed(model, criterion),
         criterion=path.curve,
-        criterion_name="penalised log RSS",
+        criterion_name="penalised log RSS" if sigma is None else "penalised RSS / σ²",
+        notes=tuple(notes),
     )
 
 
-def _repair(m: Model, c: StepUpCriterion) -> Model:
-    for _ in range(200):
-        k = m.size
-        if k:
-            j = int(m.losses.argmin())
-            if m.losses[j] / c.variance(m.rss, k) < c.cutoff(c.level(k), k) ** 2:
-                m = m.without(j)
-                continue
-            e = m.exchanges()
-            j, q = divmod(int(e.argmin()), e.shape[1])
-            if e[j, q] < m.rss * (1 - 1 / (c.dof - k)):
-                m = m.exchanged(j, q)
-                continue
-        if k < c.most:
-            q = int(m.gains.argmax())
-            needed = c.cutoff(FALSE_DISCOVERY_RATE / (c.p - k), k + 1) ** 2
-            if m.gains[q] / c.variance(m.rss - m.gains[q], k + 1) > needed:
-                m = m.plus(q)
-                continue
-        break
-    return m
-
-
-def _retest(m: Model, c: StepUpCriterion) -> Model:
-    while m.size:
-        t = np.sqrt(m.losses / c.variance(m.rss, m.size))
-        levels = np.zeros(m.size)
-        for j in np.flatnonzero(needs_retest(m.columns, m.residual, t)):
-            own = m.inverse[j] @ m.columns / m.inverse[j, j]
-            levels[j] = saddlepoint_level(own, m.residual + m.coef[j] * own)
-        if levels.max() <= c.level(m.size):
+def _without_outlier_effects(model: Model, criterion: StepUpCriterion) -> Model:
+    """Drop the columns that a few rows dominate, where they miss their level in a robust test."""
+    passed = np.zeros(len(model.pool.index), dtype=bool)
+    while model.size:
+        strengths = criterion.normal_scores(model.losses, model.rss)
+        suspect = needs_retest(model.columns, model.residual, strengths) & ~passed[model.members]
+        for position in sorted(np.flatnonzero(suspect).tolist(), key=strengths.__getitem__):
+            own = model.inverse[position] @ model.columns / model.inverse[position, position]
+            level = saddlepoint_level(own, model.residual + model.coef[position] * own)
+            if level > criterion.level(model.size):
+                model = model.without(position)
+                break
+            passed[model.members[position]] = True
+        else:
             break
-        m = m.without(int(levels.argmax()))
-    return m
+    return model
 
 
-def _drop_likely_noise(m: Model, c: StepUpCriterion) -> Model:
-    while m.size > 1:
-        d = c.dof - m.size
-        z = np.sort(np.sqrt((d - 0.5) * np.log1p(m.losses / c.variance(m.rss, m.size) / d)))
-        signal = np.exp(-0.5 * (z[0] - z[1:]) ** 2).sum() + 0.25
-        if 2 * (c.p - m.size) * np.exp(-0.5 * z[0] ** 2) <= signal:
-            break
-        m = m.without(int(m.losses.argmin()))
-    return m
+def _without_likely_noise(model: Model, criterion: StepUpCriterion) -> Model:
+    """Drop the weakest variables where, together, they are more likely noise than signal.
+
+    One by one would not do: noise columns that were fitted together vouch for each other.
+    """
+    best, log_odds, least = model, 0.0, 0.0
+    while model.size and log_odds < least + _SURE:
+        scores = np.sort(criterion.normal_scores(model.losses, model.rss))
+        log_odds += float(_log_odds_of_signal(scores[:1], scores[1:], criterion.p)[0])
+        model = model.without(int(model.losses.argmin()))
+        if log_odds < least:
+            best, least = model, log_odds
+    return best
+
+
+def _log_odds_of_signal(scores: Floats, others: Floats, p: int) -> Floats:
+    """For a variable at each |z|: how many true variables lie there, against how many null ones.
+
+    The first is a kernel estimate from the `others` in the model: a local false discovery rate.
+    """
+    signals = np.exp(-0.5 * (scores[:, None] - others) ** 2).sum(axis=1) + _UNSEEN_SIGNAL
+    nulls = 2 * max(p - len(others) - 1, _UNSEEN_SIGNAL)
+    return np.asarray(np.log(signals / nulls) + scores**2 / 2)
+
+
+def _strength_needed(model: Model, criterion: StepUpCriterion) -> float | None:
+    """About the |t| at which one more variable would pass both the criterion and the odds."""
+    if model.size >= criterion.most:
+        return None
+    scores = np.linspace(0.0, 8.0, 161)
+    others = criterion.normal_scores(model.losses, model.rss)
+    likely = scores[np.argmax(_log_odds_of_signal(scores, others, criterion.p) > 0)]
+    level = min(criterion.level(model.size + 1), 2 * special.ndtr(-likely))
+    return float(criterion.cutoff(level, model.size + 1))

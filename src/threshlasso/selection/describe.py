@@ -36,7 +36,6 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
     coef, free, intercept = problem.in_user_units(support, refit.coef[None])
     criterion = StepUpCriterion.of(problem, choice.sigma or None)
     strengths = np.sqrt(refit.losses / criterion.variance(refit.rss, model.size))
-    exchanges = model.exchanges()
     variables = [
         _with_rivals(
             Variable(j, name(j), float(coef[0, i]), float(refit.coef[i]), float(strengths[i])),
@@ -44,7 +43,7 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
             model,
             i,
             twins[i],
-            _evidence(model, twins[i], exchanges[i], criterion),
+            _evidence(model, twins[i], model.exchanges[i], criterion),
         )
         for i, j in enumerate(support.tolist())
     ]
@@ -93,8 +92,8 @@ def _twins(model: Model) -> list[Ints]:
 
 def _evidence(model: Model, twins: Ints, exchanges: Floats, criterion: StepUpCriterion) -> Floats:
     """Each pool column's share of one place in the model, in proportion to RSS^(−d/2)."""
-    exchanges[twins] = model.rss
     rss = np.maximum(exchanges, criterion.exact_rss)
+    rss[twins] = max(model.rss, criterion.exact_rss)
     weights = (rss.min() / rss) ** (max(1, criterion.dof - model.size) / 2)
     return np.asarray(weights / weights.sum())
 

@@ -18,7 +18,7 @@ _DEPENDENT = 1e-9
 
 def closest(pulls: Floats, support: int) -> Ints:
     """The columns worth trying in a model, by their |correlation| with some residual."""
-    count = 2 * support + int(np.clip(len(pulls) // 100, 200, 5000))
+    count = 2 * support + min(max(len(pulls) // 100, 400), 5000)
     if count >= len(pulls):
         return np.arange(len(pulls))
     least = pulls[largest(pulls, count)].min()
@@ -93,6 +93,7 @@ class Model:
         _, gradient, outside = self._regressions
         return self._gain(gradient, outside)
 
+    @cached_property
     def exchanges(self) -> Floats:
         """The RSS if a member (row) gave its place to a column of the pool (column)."""
         loadings, gradient, outside = self._regressions
@@ -102,11 +103,26 @@ class Model:
         rss[:, self.members] = np.inf
         return rss
 
+    def best_pair(self, places: Ints) -> Ints:
+        """The two of these columns that add most together: as a contrast, far more than apart."""
+        loadings, gradient, outside = (part[..., places] for part in self._regressions)
+        columns = self.pool.problem.columns(places)
+        scale = 1 / np.sqrt(np.where(outside > _DEPENDENT, outside, np.inf))
+        partial = matmul(columns, columns.T) / self.pool.problem.n
+        partial -= loadings.T @ self.cross[:, places]
+        partial *= np.outer(scale, scale)
+        pulls = gradient * scale
+        apart = 1 - partial**2
+        second = (pulls - partial * pulls[:, None]) ** 2 / np.where(apart > 1e-6, apart, np.inf)
+        first = int(np.argmax(pulls**2 + second.max(axis=1)))
+        pair = np.array([first, second[first].argmax()])
+        return places[pair if second[first].any() else pair[:1]]
+
     def without(self, position: int) -> "Model":
         return self.pool.model(np.delete(self.members, position))
 
-    def plus(self, place: int) -> "Model":
-        return self.pool.model(np.append(self.members, place))
+    def plus(self, places: int | Ints) -> "Model":
+        return self.pool.model(np.append(self.members, places))
 
     def exchanged(self, position: int, place: int) -> "Model":
         members = self.members.copy()

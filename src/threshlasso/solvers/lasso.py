@@ -21,7 +21,7 @@ DEFAULT_TOL = 1e-9
 _ALPHAS_PER_PASS = 8
 _LEAST_ADMITTED = 64
 # A pass takes about as long as this many Gram entries for each column of X.
-_GRAM_ENTRIES_PER_COLUMN = 3
+_GRAM_ENTRIES_PER_COLUMN = 1
 # A column whose gradient stays below this share of alpha may give up its slot.
 _SPARE_BELOW = 0.6
 # Reading a column on its own costs about this many times its share of a pass.

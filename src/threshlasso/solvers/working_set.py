@@ -13,6 +13,10 @@ from threshlasso.design.problem import NO_COLUMNS, Problem
 _ENTERING_AT_ONCE = 32
 _ROUNDS_PER_CALL = 50  # Python sees Ctrl-C between calls
 
+# glibc hands freed memory back to the system until it has once freed a block this large. Faulting
+# those pages in again takes a third of a small fit's time. The block is never touched.
+np.empty(30 << 20, dtype=np.uint8)
+
 
 class GramWorkingSet:
     """Explicit standardised columns in numbered slots, and the exact solution on them."""
@@ -76,7 +80,7 @@ class GramWorkingSet:
         if size <= len(self._gram):
             return
         held, active = len(self.index), self._size
-        capacity = min(self.problem.p, 2 * size) | 1  # odd, so that rows do not share cache sets
+        capacity = min(self.problem.p, size * 3 // 2 + 128) | 1  # odd: rows share no cache sets
         most_active = min(capacity, (self.problem.dof + 1) | 1)
         self._columns = _enlarged(self._columns[:held], (capacity, self.problem.n))
         self._gram = _enlarged(self._gram[:held, :held], (capacity, capacity))
