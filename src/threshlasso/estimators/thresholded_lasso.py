@@ -1,10 +1,12 @@
 """The main estimator."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from threshlasso.estimators.base import Selector, splits_of
-from threshlasso.selection.thresholded import Settings, fit_thresholded
+from threshlasso.selection.inference import Rule
+from threshlasso.selection.thresholded import Settings, fit_thresholded, select
 
 
 class ThresholdedLasso(Selector):
@@ -27,6 +29,7 @@ class ThresholdedLasso(Selector):
         - "signs": 0.18·√ŝ·λσ, for sign recovery; ŝ counts coefficients of at least alpha / 2.
         - "multistep": the multi-step procedure; see `multistep_factor`.
         - "cv": the threshold whose refit predicts best in cross-validation.
+        - "adaptive": the threshold that `AdaptiveSelection`'s penalty picks; for prediction.
     sigma : float, optional
         The noise level, where it is known. Otherwise it is estimated.
     unpenalized : names, positions or a mask, optional
@@ -74,12 +77,17 @@ class ThresholdedLasso(Selector):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Select and refit. Weights are precision weights; `groups` go to the `cv` splitter."""
-        settings = Settings(
-            self.alpha, self.threshold, self.sigma, self.multistep_factor, self.first_stage
-        )
-        data = self._data(X, y, sample_weight)
+        settings, data = self._settings(), self._data(X, y, sample_weight)
         if self.threshold == "cv" and (self.cv is not None or groups is not None):
             settings = replace(settings, splits=splits_of(self.cv, data, groups))
         result = fit_thresholded(data, settings, self.n_jobs)
         self.alpha_, self.threshold_ = result.alpha, result.threshold
         return self._keep(data.design, result)
+
+    def _settings(self) -> Settings:
+        return Settings(
+            self.alpha, self.threshold, self.sigma, self.multistep_factor, self.first_stage
+        )
+
+    def _rule(self) -> Rule:
+        return partial(select, settings=self._settings())

@@ -11,6 +11,7 @@ from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task, run
 from threshlasso.errors import InputError
 from threshlasso.selection import thresholds
+from threshlasso.selection.adaptive import adaptive_threshold
 from threshlasso.selection.choice import Choice
 from threshlasso.selection.cross_validated import best_threshold
 from threshlasso.selection.default_rule import default_rule
@@ -21,7 +22,7 @@ from threshlasso.selection.resampling import Split, random_folds
 from threshlasso.selection.result import Fit
 from threshlasso.solvers.lasso import LassoSolver
 
-NAMED_THRESHOLDS = ("auto", "published", "signs", "multistep", "cv")
+NAMED_THRESHOLDS = ("auto", "published", "signs", "multistep", "cv", "adaptive")
 _SEARCHES = ("auto", "cv")
 _DEFAULT_FOLDS = 5
 
@@ -42,7 +43,7 @@ class Settings:
         checks.number(self.threshold, "threshold", named=NAMED_THRESHOLDS)
         checks.number(self.multistep_factor, "multistep_factor")
         checks.one_of(self.first_stage, "first_stage", ("lasso", "dantzig"))
-        if self.first_stage == "dantzig" and self.threshold in _SEARCHES:
+        if self.first_stage == "dantzig" and self.threshold in (*_SEARCHES, "adaptive"):
             raise InputError(
                 f"threshold={self.threshold!r} searches the Lasso, not the Dantzig selector."
             )
@@ -65,13 +66,15 @@ def select(data: Data, problem: Problem, settings: Settings) -> Task[Choice]:
     alpha, threshold, sigma = settings.alpha, settings.threshold, settings.sigma
     searching = threshold in _SEARCHES
     published_alpha = alpha == "published" or (alpha == "auto" and not searching)
-    if sigma is None and (published_alpha or threshold in ("published", "signs")):
+    if sigma is None and (published_alpha or threshold in ("published", "signs", "adaptive")):
         sigma = yield from refit_noise(problem)
     noise_level = thresholds.universal_level(problem.n, problem.usable) * (sigma or 0.0)
     if published_alpha:
         alpha = thresholds.ALPHA_FACTOR * noise_level
     penalty = None if isinstance(alpha, str) else float(alpha)
 
+    if threshold == "adaptive":
+        return (yield from adaptive_threshold(problem, float(alpha), sigma or 0.0))
     if penalty is not None and not searching:
         return (yield from _published_steps(problem, settings, penalty, sigma, noise_level))
     if threshold == "auto":

@@ -1,0 +1,109 @@
+"""Selection among nested models, with a penalty that is fixed or chosen by the data."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from threshlasso.design.tasks import run
+from threshlasso.errors import InputError
+from threshlasso.estimators.base import Selector
+from threshlasso.report.risk_plot import plot_risk
+from threshlasso.selection.adaptive import Settings, fit_nested, select
+from threshlasso.selection.inference import Rule
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class AdaptiveSelection(Selector):
+    """Least squares on the nested model that minimises RSS + penalty·size·sigma².
+
+    By default the data choose the penalty (Shen and Ye 2002), so that it acts like BIC where few
+    variables matter and like AIC where many do. It aims at prediction: to find what matters with
+    few false discoveries, use `ThresholdedLasso`.
+
+    Parameters
+    ----------
+    order : "lasso" or "given", default="lasso"
+        The models are the leading columns in the Lasso's order of first entry, or in X's order.
+    criterion : "adaptive", "aic", "cp", "bic", "ric", "ebic" or float, default="adaptive"
+        The penalty. AIC and Cp are 2, BIC is log n and RIC is 2 log p. EBIC adds 2·log C(p, size)
+        to BIC.
+    sigma : float, optional
+        The noise level. By default from the model of all columns, or, in the Lasso's order with
+        more than n/2 or 1,000 columns, from `ThresholdedLasso`'s model.
+    g0 : "perturbation", "bootstrap" or "closed_form", default="perturbation"
+        How the cost of selecting is found: Ye's data perturbation, Breiman's little bootstrap, or
+        `theory.nested_g0`, which needs a given order.
+    penalty_range : (low, high) or a list of such pairs, optional
+        The penalties to choose from. By default 2 to log n in a given order. In the Lasso's order
+        it reaches 2 log p, and its low end rises above 2 once p exceeds about n/3.
+    perturbations : int, optional
+        By default 200 in a given order and 100 in the Lasso's.
+    perturbation_size : float, default=0.5
+        Their standard deviation, in units of sigma.
+    random_state : int or Generator, default=0
+    unpenalized, fit_intercept, n_jobs : as in `ThresholdedLasso`.
+
+    Attributes
+    ----------
+    coef_, intercept_, sigma_, result_ : as in `ThresholdedLasso`.
+    order_ : positions of the columns that were on offer, in order.
+    penalty_ : the penalty in effect; for EBIC, its log n part.
+    curve_ : for each of its `penalties`, the model's `sizes` and `rss`, `g0`, and the `risk`.
+    gdf_ : the generalized degrees of freedom at `penalty_`, the intercept included.
+    risk_ : the estimated prediction error there. Being a minimum, it is a little optimistic.
+
+    The last three are None for a fixed criterion; `penalty_range=(2, 2)` gives them for AIC.
+    """
+
+    def __init__(
+        self,
+        order: str = "lasso",
+        criterion: str | float = "adaptive",
+        sigma: float | None = None,
+        *,
+        g0: str = "perturbation",
+        penalty_range: Any = None,
+        perturbations: int | None = None,
+        perturbation_size: float = 0.5,
+        random_state: Any = 0,
+        unpenalized: Any = None,
+        fit_intercept: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.order = order
+        self.criterion = criterion
+        self.sigma = sigma
+        self.g0 = g0
+        self.penalty_range = penalty_range
+        self.perturbations = perturbations
+        self.perturbation_size = perturbation_size
+        self.random_state = random_state
+        self.unpenalized = unpenalized
+        self.fit_intercept = fit_intercept
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Select and refit. Weights are precision weights."""
+        settings, data = self._settings(), self._data(X, y, sample_weight)
+        result, selection = run(fit_nested(data, settings), self.n_jobs)
+        self.order_, self.penalty_ = selection.order, selection.penalty
+        self.curve_ = curve = selection.curve
+        self.gdf_ = float(curve.g0[curve.best] / 2) if curve else None
+        self.risk_ = float(curve.risk[curve.best]) if curve else None
+        return self._keep(data.design, result)
+
+    def plot_risk(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot RSS and RSS + g0·sigma² against the penalty."""
+        check_is_fitted(self)
+        if self.curve_ is None:
+            raise InputError("A fixed criterion has no risk curve. Fit with criterion='adaptive'.")
+        return plot_risk(self.curve_, ax)
+
+    def _settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in Settings.__dataclass_fields__})
+
+    def _rule(self) -> Rule:
+        return partial(select, settings=self._settings())

@@ -1,0 +1,269 @@
+"""Adaptive model selection (Shen and Ye 2002): the data choose the penalty on a model's size.
+
+A penalty κ picks the nested model that minimises RSS + κ·size·σ². With g0(κ) twice the degrees of
+freedom of that whole procedure, (RSS + g0·σ²)/n estimates its prediction error, and the least wins.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from threshlasso import checks
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.data import Data
+from threshlasso.design.problem import Problem
+from threshlasso.design.tasks import Task, run
+from threshlasso.errors import InputError
+from threshlasso.selection import penalties, perturbation
+from threshlasso.selection.choice import Choice
+from threshlasso.selection.criteria import exact_rss
+from threshlasso.selection.describe import describe
+from threshlasso.selection.noise import refit_noise
+from threshlasso.selection.orders import (
+    LassoOrdering,
+    Ordering,
+    entry_order,
+    given_order,
+    size_order,
+)
+from threshlasso.selection.result import Fit
+from threshlasso.solvers.least_squares import least_squares
+
+ORDERS = ("lasso", "given")
+CRITERIA = ("adaptive", *penalties.FIXED_CRITERIA)
+G0_METHODS = (*perturbation.METHODS, "closed_form")
+
+_LEAST_NOISE_DOF = 5
+_MOST_IN_FULL_MODEL = 1000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`AdaptiveSelection`'s parameters, which its docstring explains."""
+
+    order: str = "lasso"
+    criterion: str | float = "adaptive"
+    sigma: float | None = None
+    g0: str = "perturbation"
+    penalty_range: Any = None
+    perturbations: int | None = None
+    perturbation_size: float = 0.5
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        checks.one_of(self.order, "order", ORDERS)
+        checks.number(self.criterion, "criterion", named=CRITERIA)
+        checks.one_of(self.g0, "g0", G0_METHODS)
+        checks.number(self.perturbation_size, "perturbation_size", positive=True)
+        if self.sigma is not None:
+            checks.number(self.sigma, "sigma", positive=True)
+        if self.perturbations is not None:
+            checks.count(self.perturbations, "perturbations", 2)
+        if self.penalty_range is not None:
+            penalties.intervals_of(self.penalty_range)
+        if self.g0 == "closed_form" and self.order != "given":
+            raise InputError("The closed form of g0 holds only for order='given'.")
+
+
+@dataclass(frozen=True)
+class RiskCurve:
+    """The model that each penalty picks, and its estimated prediction error."""
+
+    penalties: Floats  # rising
+    sizes: Ints
+    rss: Floats
+    g0: Floats  # twice the degrees of freedom, the intercept and unpenalised columns included
+    sigma: float
+    n: int
+
+    @property
+    def risk(self) -> Floats:
+        """The mean squared error on new responses at the same X; unbiased at each fixed penalty."""
+        return (self.rss + self.g0 * self.sigma**2) / self.n
+
+    @property
+    def best(self) -> int:
+        return int(penalties.last_argmin(self.risk))
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A choice among nested models."""
+
+    choice: Choice
+    order: Ints
+    penalty: float
+    curve: RiskCurve | None = None  # only where the penalty was chosen from the data
+
+
+def fit_adaptive(
+    data: Data, settings: Settings, n_jobs: int | None = None
+) -> tuple[Fit, RiskCurve | None]:
+    """The whole job, and the risk curve if the criterion is adaptive."""
+    fit, selection = run(fit_nested(data, settings), n_jobs)
+    return fit, selection.curve
+
+
+def fit_nested(data: Data, settings: Settings) -> Task[tuple[Fit, Selection]]:
+    problem = yield from data.standardize()
+    selection = yield from _select(problem, settings)
+    return (yield from describe(problem, selection.choice)), selection
+
+
+def select(data: Data, problem: Problem, settings: Settings) -> Task[Choice]:
+    """Choose columns of `problem`, which is `data` in standard form."""
+    return (yield from _select(problem, settings)).choice
+
+
+def adaptive_threshold(problem: Problem, alpha: float, sigma: float) -> Task[Choice]:
+    """Choose among the thresholds of the Lasso fit at `alpha`."""
+    ordering = yield from size_order(problem, alpha)
+    choice = (yield from _choose(ordering, Settings(), sigma)).choice
+    last = ordering.solutions[-1]
+    kept = np.abs(last.coef[np.isin(last.index, choice.support)])
+    cut = kept.min() if len(kept) else 2 * np.abs(last.coef).max(initial=0.0)
+    method = "Thresholded Lasso, adaptive penalty"
+    return replace(choice, method=method, alpha=alpha, threshold=float(cut))
+
+
+def noise_for_cp(problem: Problem) -> Task[float]:
+    """From the model of all columns where they are few, as Mallows did; else from a sparse one."""
+    if problem.usable <= min(problem.dof / 2, _MOST_IN_FULL_MODEL):
+        return _noise_of(given_order(problem))
+    return (yield from refit_noise(problem))
+
+
+def default_range(problem: Problem, order: str) -> tuple[float, float]:
+    """From AIC to BIC. The Lasso brings the luckiest noise first, so both ends rise with p."""
+    n, p = problem.n, max(problem.usable, 1)
+    if order == "given":
+        return 2.0, max(2.0, float(np.log(n)))
+    # The penalty that noise passes about once for every 20 samples.
+    low = max(2.0, float(special.chdtri(1, min(1.0, n / 20 / p))))
+    return low, max(low, float(np.log(n)), float(2 * np.log(p)))
+
+
+def _select(problem: Problem, settings: Settings) -> Task[Selection]:
+    if settings.order == "given":
+        ordering = given_order(problem)
+        return (yield from _choose(ordering, settings, settings.sigma or _noise_of(ordering)))
+    sigma = settings.sigma or (yield from noise_for_cp(problem))
+    variance = max(sigma**2, exact_rss(problem))
+    mildest = (
+        _grid(problem, settings)[0] if settings.criterion == "adaptive" else settings.criterion
+    )
+
+    def reach(rss: Floats) -> int:
+        """Well past the best model so far, and further while more than noise is left."""
+        costs = penalties.size_costs(mildest, problem.n, problem.usable, len(rss))
+        unexplained = rss[-1] / variance > problem.dof + 4 * np.sqrt(2 * problem.dof)
+        return 20 + int(1.5 * (len(rss) if unexplained else np.argmin(rss / variance + costs)))
+
+    return (yield from _choose((yield from entry_order(problem, reach)), settings, sigma))
+
+
+def _choose(ordering: Ordering, settings: Settings, sigma: float) -> Task[Selection]:
+    problem, family = ordering.problem, ordering.family
+    misfit = family.rss / max(sigma**2, exact_rss(problem))
+    criterion, curve = settings.criterion, None
+    if criterion == "adaptive":
+        curve = yield from _risk_curve(ordering, misfit, settings, sigma)
+        criterion = float(curve.penalties[curve.best])
+    penalty = penalties.fixed_penalty(criterion, problem.n, problem.usable)
+    scores = misfit + penalties.size_costs(criterion, problem.n, problem.usable, len(misfit))
+    size = int(scores.argmin())
+    support = family.order[:size]
+    by_lasso = isinstance(ordering, LassoOrdering)
+    if by_lasso and family.rss[size] <= exact_rss(problem):  # the smallest exact model
+        losses = least_squares(problem.columns(support), problem.y).losses
+        support = support[losses > exact_rss(problem)]
+
+    name = settings.criterion
+    title = "Adaptive" if curve else name.upper() if isinstance(name, str) else f"Penalty {name:g}"
+    choice = Choice(
+        f"{title} selection, in {'Lasso' if by_lasso else 'the given'} order",
+        support,
+        ordering.pool(size),
+        ordering.solutions if isinstance(ordering, LassoOrdering) else (),
+        sigma=sigma,
+        criterion=scores,
+        criterion_name="RSS/σ² + penalty",
+        notes=_notes(ordering, size, curve),
+    )
+    return Selection(choice, family.order, penalty, curve)
+
+
+def _grid(problem: Problem, settings: Settings) -> Floats:
+    given = settings.penalty_range
+    chosen = default_range(problem, settings.order) if given is None else given
+    return penalties.penalty_grid(penalties.intervals_of(chosen))
+
+
+def _risk_curve(
+    ordering: Ordering, misfit: Floats, settings: Settings, sigma: float
+) -> Task[RiskCurve]:
+    problem, grid = ordering.problem, _grid(ordering.problem, settings)
+    sizes = penalties.best_sizes(misfit, grid)
+    if sigma**2 <= exact_rss(problem) or (len(misfit) == 1 and not problem.alpha_max):
+        g0 = 2.0 * sizes  # without noise, the choice costs nothing
+    elif settings.g0 == "closed_form":  # the harshest penalty's size stands in for the true one
+        g0 = 2 * sizes[-1] + penalties.closed_form_g0(grid, len(misfit) - 1 - sizes[-1])
+    else:
+        g0 = yield from _perturbed_g0(ordering, grid, sizes, settings, sigma)
+    free = problem.n - problem.dof
+    return RiskCurve(grid, sizes, ordering.family.rss[sizes], g0 + 2 * free, sigma, problem.n)
+
+
+def _perturbed_g0(
+    ordering: Ordering, grid: Floats, sizes: Ints, settings: Settings, sigma: float
+) -> Task[Floats]:
+    """Rerun the ordering and the choice on y + δ, with the same draws for every penalty."""
+    count = settings.perturbations or (200 if settings.order == "given" else 100)
+    rng, tau = np.random.default_rng(settings.random_state), settings.perturbation_size * sigma
+    # Judged against sigma alone, the noisier reruns would overfit, and g0 would come out too high.
+    noisier = float(np.hypot(sigma, tau))
+    response, shift, shift_before = yield from ordering.rerun(
+        lambda length: tau * perturbation.draw_shifts(count, length, settings.g0, rng),
+        noisier / sigma,
+    )
+    unexplained = _running_sums((response[:, ::-1] / noisier) ** 2)[:, ::-1]
+    chosen = penalties.best_sizes(unexplained, grid)
+    after = np.take_along_axis(_running_sums(response * shift), chosen, axis=1)
+    before = _running_sums(ordering.coordinates * shift_before)[:, sizes]
+    return np.asarray(2 * (after - before).mean(axis=0) / tau**2)
+
+
+def _running_sums(steps: Floats) -> Floats:
+    return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
+def _noise_of(ordering: Ordering) -> float:
+    """From the largest model; or from the middle one, where that leaves too little to go on."""
+    problem, rss = ordering.problem, ordering.family.rss
+    if problem.dof < 1:
+        raise InputError(f"{problem.n} sample(s) are too few to estimate the noise level.")
+    size = len(rss) - 1
+    if problem.dof - size < _LEAST_NOISE_DOF:
+        size = min(size, problem.dof // 2)
+    return float(np.sqrt(rss[size] / (problem.dof - size)))
+
+
+def _notes(ordering: Ordering, size: int, curve: RiskCurve | None) -> tuple[str, ...]:
+    notes, problem, order = [], ordering.problem, ordering.family.order
+    if curve:
+        best = curve.best
+        notes.append(
+            f"The data chose the penalty {curve.penalties[best]:.3g}, with {curve.g0[best] / 2:.1f} "
+            f"degrees of freedom and an estimated prediction error of {curve.risk[best]:.4g}."
+        )
+    if isinstance(ordering, LassoOrdering):
+        cut_short = size == ordering.count < problem.usable
+    else:
+        cut_short = 0 < size == problem.dof - 1 < problem.usable
+        if size and (aliased := np.count_nonzero(problem.norms[: order[size - 1] + 1]) - size):
+            notes.append(f"{aliased} column(s) were passed over, since earlier ones explain them.")
+    if cut_short and size:
+        notes.append(f"The largest model on offer won, at {size} variables. Try a higher penalty.")
+    return tuple(notes)

@@ -1,0 +1,108 @@
+"""The Lasso at the knot where Mallows' Cp is least; its degrees of freedom are its nonzeros."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from threshlasso import checks
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.data import Data
+from threshlasso.design.problem import Problem
+from threshlasso.design.tasks import Task, run
+from threshlasso.selection.adaptive import noise_for_cp
+from threshlasso.selection.choice import Choice
+from threshlasso.selection.criteria import exact_rss
+from threshlasso.selection.describe import describe
+from threshlasso.selection.neighbourhood import Pool, closest
+from threshlasso.selection.result import Fit
+from threshlasso.solvers.lasso import Solution
+from threshlasso.solvers.lasso_knots import KnotSolver
+
+MINIMA = ("global", "first")
+
+_FIRST_ENTRANTS = 50
+_FAR_ENOUGH = 500  # entrants; past these, the search ends at three times the best model's size
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`LassoCp`'s parameters, which its docstring explains."""
+
+    minimum: str = "global"
+    sigma: float | None = None
+
+    def __post_init__(self) -> None:
+        checks.one_of(self.minimum, "minimum", MINIMA)
+        if self.sigma is not None:
+            checks.number(self.sigma, "sigma", positive=True)
+
+
+@dataclass(frozen=True)
+class CpCurve:
+    """The knots that were searched, on the standardised scale."""
+
+    alphas: Floats
+    sizes: Ints
+    cp: Floats  # RSS/σ² − n + 2·(size + the intercept and unpenalised columns)
+
+    @classmethod
+    def of(cls, problem: Problem, solutions: list[Solution], sigma: float) -> "CpCurve":
+        alphas, rss = np.array([(s.alpha, s.rss) for s in solutions]).T
+        sizes = np.array([len(s.index) for s in solutions])
+        misfit = rss / max(sigma**2, exact_rss(problem))
+        return cls(alphas, sizes, misfit + problem.n + 2 * (sizes - problem.dof))
+
+    def pick(self, minimum: str) -> int:
+        if minimum == "global":
+            return int(self.cp.argmin())
+        return int(np.argmax(np.diff(self.cp, append=np.inf) > 0))
+
+
+def fit_lasso_cp(data: Data, settings: Settings, n_jobs: int | None = None) -> tuple[Fit, CpCurve]:
+    """The whole job. The fit holds the Lasso's own, shrunken coefficients."""
+
+    def task() -> Task[tuple[Fit, CpCurve]]:
+        problem = yield from data.standardize()
+        choice, curve = yield from _search(problem, settings)
+        return (yield from describe(problem, choice)), curve
+
+    return run(task(), n_jobs)
+
+
+def select(data: Data, problem: Problem, settings: Settings) -> Task[Choice]:
+    """Choose columns of `problem`, which is `data` in standard form."""
+    return (yield from _search(problem, settings))[0]
+
+
+def _search(problem: Problem, settings: Settings) -> Task[tuple[Choice, CpCurve]]:
+    sigma = settings.sigma or (yield from noise_for_cp(problem))
+    solver, count = KnotSolver(problem), _FIRST_ENTRANTS
+    while True:
+        knots, solutions = yield from solver.path(count)
+        curve = CpCurve.of(problem, solutions, sigma)
+        best = curve.pick(settings.minimum)
+        if settings.minimum == "first":
+            needed = 2 * count if best == len(solutions) - 1 else 0
+        else:
+            # No larger model can win once its penalty alone exceeds the best Cp.
+            hopeless = problem.n + 2 * (curve.sizes[-1] - problem.dof) > curve.cp[best]
+            needed = 0 if hopeless else max(_FAR_ENOUGH, 3 * int(curve.sizes[best]))
+        if knots.ended or count >= needed:
+            break
+        count = needed
+
+    winner = solutions[best]
+    by_size = np.full(curve.sizes.max() + 1, np.inf)
+    np.minimum.at(by_size, curve.sizes, curve.cp)
+    near = closest(solver.closeness, len(knots.entrants))
+    return Choice(
+        f"Lasso at the {settings.minimum} minimum of Cp",
+        winner.index,
+        Pool(problem, np.union1d(near, winner.index)),
+        solutions,
+        alpha=winner.alpha,
+        sigma=sigma,
+        criterion=by_size,
+        criterion_name="Mallows' Cp",
+        fitted=winner.coef @ problem.columns(winner.index),
+    ), curve

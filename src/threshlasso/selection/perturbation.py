@@ -1,0 +1,21 @@
+"""The noise that is added to y in order to see how closely a fit follows it."""
+
+import numpy as np
+
+from threshlasso._typing import Floats
+
+METHODS = ("perturbation", "bootstrap")
+
+
+def draw_shifts(count: int, length: int, method: str, rng: np.random.Generator) -> Floats:
+    """`count` rows of noise of variance 1.
+
+    With shifts δ of size τ, the degrees of freedom are the mean of δ'(μ̂(y + δ) − μ̂(y))/τ². On raw
+    draws that is Breiman's little bootstrap. On draws standardised for each sample, it is the sum
+    of the slopes of μ̂ᵢ on δᵢ, which is Ye's data perturbation.
+    """
+    shifts = rng.standard_normal((count, length))
+    if method == "perturbation":
+        shifts -= shifts.mean(axis=0)
+        shifts /= np.sqrt(np.einsum("ij,ij->j", shifts, shifts) / count)
+    return shifts
