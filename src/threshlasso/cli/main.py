@@ -1,12 +1,17 @@
 """The entry point. Commands import the heavy libraries only when they run."""
 
+import io
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
+from threshlasso import __version__
 from threshlasso.errors import InputError
+from threshlasso.io.wording import printable
 
 app = typer.Typer(
     help="Of thousands or millions of variables, which few matter?",
@@ -21,13 +26,43 @@ for _name in ("demo", "fit", "predict", "graph", "diagnose", "plan", "reproduce"
         app.command()(getattr(import_module(f"threshlasso.cli.{_name}"), _name))
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"threshlasso {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _options() -> None:
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     pass
 
 
 def main() -> None:
+    """Run a command. A mistake, Ctrl-C or a closed pipe ends it without a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has every letter
     try:
-        app()
-    except (InputError, OSError) as error:
-        sys.exit(f"threshlasso: {error}")
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        sys.exit(1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except InputError as error:
+        _fail(str(error))
+    except MemoryError as error:
+        _fail(f"There is not enough memory. {error}")
+
+
+def _fail(message: str) -> None:
+    sys.exit("threshlasso: " + printable(message))

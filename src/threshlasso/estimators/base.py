@@ -1,5 +1,6 @@
 """What the estimators share: checking input, remembering columns, predicting and reporting."""
 
+import html
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,12 @@ from threshlasso.design.convert import as_design
 from threshlasso.design.data import Data, as_data
 from threshlasso.design.problem import refuse_nonfinite
 from threshlasso.errors import InputError, warn_not_converged
+from threshlasso.io.assembled import origin_of
+from threshlasso.io.atomic import StrPath, write_file
+from threshlasso.io.model import column_means, saved_model
+from threshlasso.report.record import as_record, model_of
 from threshlasso.report.summary import Summary, summarize
+from threshlasso.selection.inference import Inference, Rule, infer
 from threshlasso.selection.resampling import Split
 from threshlasso.selection.result import Fit
 
@@ -37,6 +43,16 @@ class LinearModel(RegressorMixin, BaseEstimator):
             refuse_nonfinite(design, np.arange(len(totals)), totals)
             return design.combine(index, self.coef_[None, used])[0] + self.intercept_
 
+    def save(self, path: StrPath) -> None:
+        """Write the model as JSON, for `threshlasso predict` and `threshlasso.io.load_model`."""
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        terms = [
+            (j, f"x{j}" if names is None else names[j], self.coef_[j], mean)
+            for j, mean in zip(self._index.tolist(), self._means, strict=True)
+        ]
+        saved_model(type(self).__name__, self.intercept_, terms, self._origin).save(path)
+
     def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
         unpenalized = getattr(self, "unpenalized", None)
         return as_data(X, y, sample_weight, unpenalized, getattr(self, "fit_intercept", True))
@@ -50,6 +66,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         self.coef_ = np.zeros(design.shape[1])
         self.coef_[index] = coef
         self.intercept_ = float(intercept)
+        self._index, self._means = index, column_means(design, index)
+        self._origin = origin_of(design)
 
     def _positions(self, design: Design, columns: Ints) -> Ints:
         """Where the given training columns are in `design`."""
@@ -81,10 +99,70 @@ class LinearModel(RegressorMixin, BaseEstimator):
 class Selector(SelectorMixin, LinearModel):
     """A linear model that is also a feature selector, around a `Fit`."""
 
-    def summary(self) -> Summary:
+    def summary(self, inference: Inference | None = None) -> Summary:
         """The selected variables with their coefficients, twins, stand-ins and near misses."""
         check_is_fitted(self)
-        return summarize(self.result_)
+        return summarize(self.result_, inference)
+
+    def inference(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Inference:
+        """P-values, intervals, selection frequencies and cross-validated R², by resampling.
+
+        X and y are the training data. `options` are `level`, `half_samples`, `folds` and
+        `random_state`. Pass the result to `summary`, `report` or `save`.
+        """
+        data = self._training_data(X, y, sample_weight)
+        options.setdefault("n_jobs", getattr(self, "n_jobs", None))
+        return infer(data, self.result_, self._rule(), **options)
+
+    def report(
+        self,
+        path: StrPath,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        inference: Inference | None = None,
+    ) -> None:
+        """Write the HTML report. X and y are the training data."""
+        from threshlasso.report.page import html_report
+
+        data = self._training_data(X, y, sample_weight)
+        write_file(path, html_report(self.result_, data, inference))
+
+    def save(self, path: StrPath, inference: Inference | None = None) -> None:
+        """Write the model as JSON, for `threshlasso predict` and `threshlasso.io.load_model`."""
+        check_is_fitted(self)
+        record = as_record(self.result_, self._origin, inference)
+        model_of(self.result_, self._means, self._origin, record).save(path)
+
+    def transform(self, X: Any) -> Any:
+        """The model's columns of X. A frame's are matched by name."""
+        check_is_fitted(self)
+        stored = isinstance(X, Design) or hasattr(X, "chunks")  # scikit-learn would load it whole
+        if not stored and not (hasattr(X, "columns") and hasattr(self, "feature_names_in_")):
+            return super().transform(X)
+        design = as_design(X)
+        return design.columns(self._positions(design, self.get_support(indices=True))).T
+
+    def _rule(self) -> Rule:
+        """The selection, in the form that resampling repeats."""
+        raise InputError(f"{type(self).__name__} offers no inference.")
+
+    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        check_is_fitted(self)
+        data, columns = self._data(X, y, sample_weight), np.arange(self.n_features_in_)
+        if data.design.shape[1] != len(columns) or any(
+            self._positions(data.design, columns) != columns
+        ):
+            raise InputError("X must have the training columns, in their order.")
+        return data
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows its summary."""
+        if not self.__sklearn_is_fitted__():
+            return dict(super()._repr_mimebundle_(**options))
+        text = f"{self!r}\n\n{self.summary()}"
+        return {"text/plain": text, "text/html": f"<pre>{html.escape(text)}</pre>"}
 
     def _keep(self, design: Design, result: Fit) -> Self:
         self._store(design, *result.terms(), result.intercept)

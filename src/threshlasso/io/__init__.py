@@ -1,1 +1,37 @@
-"""Files to a design with names, and saved models."""
+"""Files to a design with names, and saved models. Names load on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from threshlasso.io.arrays import read_array as read_array
+    from threshlasso.io.arrays import spread as spread
+    from threshlasso.io.dataset import Dataset as Dataset
+    from threshlasso.io.dataset import read_dataset as read_dataset
+    from threshlasso.io.model import SavedModel as SavedModel
+    from threshlasso.io.model import load_model as load_model
+    from threshlasso.io.plink import Genotypes as Genotypes
+    from threshlasso.io.plink import read_plink as read_plink
+
+_HOMES = {
+    "read_array": "arrays",
+    "spread": "arrays",
+    "Dataset": "dataset",
+    "read_dataset": "dataset",
+    "SavedModel": "model",
+    "load_model": "model",
+    "Genotypes": "plink",
+    "read_plink": "plink",
+}
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

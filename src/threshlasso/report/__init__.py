@@ -1,1 +1,31 @@
-"""Results for people: the terminal summary, plots and the HTML page."""
+"""Results for people: the terminal summary, plots and the HTML page. Names load on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from threshlasso.report.plots import plot_coefficients as plot_coefficients
+    from threshlasso.report.plots import plot_criterion as plot_criterion
+    from threshlasso.report.plots import plot_path as plot_path
+    from threshlasso.report.plots import plot_residuals as plot_residuals
+    from threshlasso.report.risk_plot import plot_risk as plot_risk
+
+_HOMES = {
+    "plot_coefficients": "plots",
+    "plot_criterion": "plots",
+    "plot_path": "plots",
+    "plot_residuals": "plots",
+    "plot_risk": "risk_plot",
+}
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,73 @@
+"""The options that several commands share, and how they print."""
+
+import csv
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from threshlasso.errors import InputError
+from threshlasso.io.json_text import json_text
+from threshlasso.io.wording import printable
+
+_MANY = "Separate names with commas; patterns such as 'PC*' work."
+
+DataFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DATA...",
+        help="Delimited text (also .gz), xlsx, Parquet or .npy. Several are joined by sample ID.",
+    ),
+]
+Pheno = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A sample sheet, joined by ID, with the target or covariates."
+    ),
+]
+Covariates = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAMES", help=f"Columns that are always in the model. {_MANY}"),
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="NAMES", help="Columns that are no predictors.")
+]
+Categorical = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAMES", help="Columns whose numbers stand for categories."),
+]
+IdColumn = Annotated[
+    str | None,
+    typer.Option("--id", metavar="NAME", help="The column of sample IDs, if it is not found."),
+]
+SamplesIn = Annotated[
+    Literal["auto", "rows", "columns"], typer.Option(help="Where DATA has its samples.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Threads.  [default: every core]")
+]
+
+
+def names(values: Iterable[str] | None) -> list[str]:
+    """The names in an option that is given once or several times. Quotes protect a comma."""
+    rows = csv.reader(values or (), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def tell(lines: Iterable[str]) -> None:
+    """Say something beside the result, on stderr."""
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def print_json(content: Any) -> None:
+    print(json_text(content), end="")
+
+
+def refuse_overwriting(outputs: Iterable[Path], inputs: Sequence[Path | None]) -> None:
+    for output in outputs:
+        if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
+            raise InputError(f"--out would overwrite {output}, which is an input.")

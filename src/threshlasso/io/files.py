@@ -1,0 +1,113 @@
+"""Joined files, in which columns are found by name and from which samples are dropped."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import translate
+
+import numpy as np
+
+from threshlasso._typing import Bools
+from threshlasso.errors import InputError, suggestion
+from threshlasso.io.atomic import StrPath
+from threshlasso.io.formats import open_sources
+from threshlasso.io.join import Joined, Layout, Part, join
+from threshlasso.io.sources import Matrix, Sheet
+from threshlasso.io.wording import counted, listed
+
+Paths = StrPath | Sequence[StrPath]
+
+
+def open_files(paths: Paths, pheno: StrPath | None, layout: Layout) -> "Files":
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if not paths:
+        raise InputError("There is no file to read.")
+    sheet = None if pheno is None else open_sources([pheno])[0]
+    return Files(join(open_sources(paths), sheet, layout))
+
+
+class Files:
+    """The parts of a join, whose every column has a name of its own."""
+
+    def __init__(self, joined: Joined) -> None:
+        self.ids, self.account = joined.ids, joined.account
+        self.repeated: set[str] = set()
+        self.parts = [self._with_distinct_names(part) for part in joined.parts]
+        # A later file, such as the sample sheet, has priority.
+        self._places = {
+            name: (i, j)
+            for i, part in enumerate(self.parts)
+            for j, name in enumerate(part.source.names)
+        }
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
+    def names(self) -> Iterable[str]:
+        return self._places
+
+    def array_width(self) -> int | None:
+        sources = (part.source for part in self.parts)
+        return next((len(s.names) for s in sources if isinstance(s, Matrix) and s.positional), None)
+
+    def column(self, name: str) -> Sheet:
+        """One column, on the joined samples."""
+        if name not in self:
+            raise self.absence(name, "column")
+        part, column = self.parts[self._places[name][0]], self._places[name][1]
+        return part.source.take(part.rows, np.array([column]))
+
+    def expand(self, patterns: Iterable[str], role: str) -> list[str]:
+        """The columns that have these names or match these patterns."""
+        found = []
+        for pattern in patterns:
+            if pattern in self:
+                found.append(pattern)
+            elif matches := [*filter(re.compile(translate(pattern)).match, self.names())]:
+                found += matches
+            else:
+                raise self.absence(pattern, role)
+        return list(dict.fromkeys(found))
+
+    def absence(self, name: str, role: str) -> InputError:
+        files = " or ".join(part.source.file for part in self.parts)
+        hint = suggestion(name, self.names())
+        hint = hint or f" Its columns are {listed(self.parts[-1].source.names)}."
+        return InputError(f"There is no {role} {name!r} in {files}.{hint}")
+
+    def drop_incomplete(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.repeated:
+                raise InputError(f"Several columns are named {name!r}. Rename all but one.")
+            self.drop(self.column(name).missing(0), f"no value for {name}")
+
+    def drop(self, dropped: Bools, reason: str) -> None:
+        if dropped.all():
+            raise InputError(f"No sample is left after dropping those with {reason}.")
+        if dropped.any():
+            self.account.append(f"Dropped {counted(int(dropped.sum()), 'sample')} with {reason}.")
+            self.parts = [replace(part, rows=part.rows[~dropped]) for part in self.parts]
+            self.ids = self.ids and [self.ids[row] for row in np.flatnonzero(~dropped)]
+
+    def _with_distinct_names(self, part: Part) -> Part:
+        names, file = part.source.names, part.source.file
+        if len(distinct := set(names)) == len(names) and "" not in distinct:
+            return part
+        names, repeated = _kept_apart([name or f"column{j + 1}" for j, name in enumerate(names)])
+        if repeated:
+            self.repeated.update(repeated)
+            self.account.append(f"Repeated names in {file} get #2, #3, ...: {listed(repeated)}.")
+        return replace(part, source=replace(part.source, names=names))
+
+
+def _kept_apart(names: list[str]) -> tuple[list[str], list[str]]:
+    """Distinct names, in which a repeat is numbered, and the names that were repeated."""
+    taken, seen, distinct = set(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name}#{seen[name]}" in taken:
+            seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return distinct, [name for name, count in seen.items() if count > 1]

@@ -1,0 +1,166 @@
+"""A reader for each file format."""
+
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from threshlasso.design.dense import DenseDesign
+from threshlasso.errors import InputError
+from threshlasso.io.atomic import StrPath
+from threshlasso.io.encode import observed_means
+from threshlasso.io.grid import find_table
+from threshlasso.io.sources import Matrix, Sheet, Source
+
+MOST_TEXT_BYTES = 2 << 30
+_LINE_END = "\x1e"  # ASCII's record separator
+_SAMPLED_LINES = 40
+
+
+def open_sources(paths: Sequence[StrPath]) -> list[Source]:
+    """Read files, each by the format that its name says. Any other name is delimited text."""
+    return [_READERS.get(path.suffix.lower(), read_text)(path) for path in map(Path, paths)]
+
+
+def read_text(path: Path) -> Sheet:
+    """Text that is split by tabs, semicolons, commas, bars or spaces, and may be gzipped."""
+    raw = _contents(path)
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    separator = _separator(raw)
+    if separator == " ":
+        raw = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]{2,}|\t", b" ", raw))
+    # Every separator is made to end a record, and each line's end becomes a record of its own.
+    line_end = f"{separator}{_LINE_END}{separator}".encode()
+    raw = (raw if raw.endswith(b"\n") else raw + b"\n").replace(b"\n", line_end)
+    try:
+        text = pl.read_csv(
+            raw, has_header=False, schema={"cell": pl.String}, eol_char=separator, separator="\0"
+        ).to_series()
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{path.name} is no table in UTF-8 text, or has an unpaired quotation mark "
+            f"({_first_line(error)}). Save it as UTF-8 CSV, xlsx or Parquet."
+        ) from None
+    del raw
+    ends = (text == _LINE_END).arg_true().to_numpy().astype(np.intp)
+    starts = np.append(0, ends + 1)[:-1]
+    sheet = find_table(path.name, text, starts, ends - starts, "line")
+    return replace(sheet, names=[name.replace(line_end.decode(), " ") for name in sheet.names])
+
+
+def read_workbook(path: Path) -> Sheet:
+    """The first worksheet."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        shown, exact = (
+            book.load_sheet(0, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+            for dtype in ("string", "float")
+        )
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path.name} is no readable workbook: {_first_line(error)}") from None
+    height, width = shown.shape
+    if not width:
+        raise InputError(f"The first worksheet of {path.name} is empty.")
+    by_row = np.arange(height * width).reshape(width, height).T.ravel()
+    text, number = (pl.concat(frame.get_columns()).gather(by_row) for frame in (shown, exact))
+    rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)  # to nine places
+    text = number.cast(pl.String).zip_with(rounded, text)
+    sheet = find_table(path.name, text, np.arange(height) * width, np.full(height, width), "row")
+    if len(book.sheet_names) == 1:
+        return sheet
+    return replace(sheet, notes=(f"Only worksheet {book.sheet_names[0]!r} is read.", *sheet.notes))
+
+
+def read_parquet(path: Path) -> Sheet:
+    try:
+        with path.open("rb") as file:  # given a name, Polars would take it for a pattern
+            columns = pl.read_parquet(file).get_columns()
+        if not columns or not len(columns[0]):
+            raise InputError(f"{path.name} has no rows.")
+        return Sheet.of_columns(path.name, columns)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path.name} is no flat Parquet table: {_first_line(error)}") from None
+
+
+def read_npy(path: Path) -> Matrix:
+    """Memory-mapped. Its columns are x0, x1, ...; a lone vector takes the file's name."""
+    try:
+        stored = np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        raise InputError(f"{path.name} is no whole .npy array of numbers: {error}") from None
+    if stored.dtype.kind not in "biuf" or stored.ndim not in (1, 2) or not stored.size:
+        raise InputError(
+            f"{path.name} must hold numbers, samples by variables, "
+            f"but has type {stored.dtype} and shape {stored.shape}."
+        )
+    names = [path.stem] if stored.ndim == 1 else [f"x{j}" for j in range(stored.shape[1])]
+    design = DenseDesign(np.asarray(stored).reshape(len(stored), -1))
+    gaps = np.flatnonzero(np.isnan(design.products(np.ones((1, len(stored))))[0]))
+    matrix = Matrix(path.name, design, names, positional=stored.ndim == 2)
+    if not len(gaps):
+        return matrix
+
+    # Copy on write: only the pages that hold a missing value come to take memory.
+    filled = np.asarray(np.lib.format.open_memmap(path, "c")).reshape(design.shape)
+    count = 0
+    for span in design.blocks(len(gaps)):
+        block = design.columns(gaps[span])
+        places, rows = np.nonzero(np.isnan(block))
+        filled[rows, gaps[span][places]] = observed_means(block.T)[places]
+        count += len(rows)
+    note = f"Imputed {count:,} missing value(s) in {len(gaps):,} column(s) by the column's mean."
+    return replace(matrix, design=DenseDesign(filled), notes=(note,), unfilled=design.columns)
+
+
+_READERS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    ".npy": read_npy,
+}
+
+
+def _contents(path: Path) -> bytes:
+    if path.stat().st_size <= MOST_TEXT_BYTES:
+        opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
+        try:
+            with opener(path, "rb") as file:
+                raw: bytes = file.read(MOST_TEXT_BYTES + 1)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{path.name} is no whole gzip file: {error}") from None
+        if len(raw) <= MOST_TEXT_BYTES:
+            return raw
+    raise InputError(
+        f"{path.name} holds over {MOST_TEXT_BYTES >> 30} GiB of text. Store it as Parquet or .npy."
+    )
+
+
+def _separator(raw: bytes) -> str:
+    """The character that splits the most lines into the same number of fields."""
+    lines = (line for line in io.BytesIO(raw) if not line.isspace() and line[:1] not in b"#!")
+    sample = [re.sub(rb'"[^"]*"', b"_", line) for line in islice(lines, _SAMPLED_LINES)]
+
+    def agreement(separator: str) -> int:
+        counts = Counter(line.count(separator.encode()) for line in sample)
+        counts.pop(0, None)
+        # R's header is one field short.
+        return max((counts[k] + min(1, counts[k - 1]) for k in counts), default=0)
+
+    best = max("\t;,|", key=agreement)  # a tie goes to the earlier: commas may be decimal ones
+    if 2 * agreement(best) > len(sample):
+        return best
+    return " " if 2 * sum(len(line.split()) > 1 for line in sample) > len(sample) else best
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:100]

@@ -1,0 +1,162 @@
+"""What a file holds, before anything is joined or encoded: a sheet of cells, or a matrix."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from threshlasso._typing import Bools, Floats, Ints
+from threshlasso.design.base import Design
+from threshlasso.errors import InputError
+from threshlasso.io.cells import parse_cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose every cell is a number, a word or missing.
+
+    A cell's text stays in the file's own layout, under the sum of its row's and its column's key,
+    so that transposing copies nothing and a message can still point into the file.
+    """
+
+    file: str
+    names: Sequence[str]  # as in the file: they may be empty or repeated
+    numbers: Floats  # NaN where a cell is a word or missing
+    words: Bools
+    row_keys: Ints
+    column_keys: Ints
+    lookup: Callable[[Ints], pl.Series]  # the text under some keys
+    locate: Callable[[int], str]  # a key's place in the file, such as "line 3"
+    ids: Sequence[str] | None = None  # of the rows, where the format or the layout says so
+    notes: tuple[str, ...] = ()  # sentences on how it was read
+
+    @classmethod
+    def of_numbers(cls, file: str, names: Sequence[str], numbers: Floats) -> "Sheet":
+        rows, width = numbers.shape
+        return cls(
+            file,
+            names,
+            numbers,
+            np.zeros(numbers.shape, dtype=bool),
+            np.arange(rows) * width,
+            np.arange(width),
+            lambda keys: pl.Series(numbers.take(keys), nan_to_null=True).cast(pl.String),
+            lambda key: f"row {key // width + 1}",
+        )
+
+    @classmethod
+    def of_columns(cls, file: str, columns: Sequence[pl.Series]) -> "Sheet":
+        height = len(columns[0])
+        numbers = np.empty((len(columns), height))
+        words = np.zeros(numbers.shape, dtype=bool)
+        for j, column in enumerate(columns):
+            if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+                numbers[j] = (column if column.dtype.is_float() else column.cast(float)).to_numpy()
+            else:
+                numbers[j], words[j], *_ = parse_cells(column.cast(pl.String))
+
+        def lookup(keys: Ints) -> pl.Series:
+            used, places = np.unique(keys // height, return_inverse=True)
+            text = pl.concat([columns[j].cast(pl.String) for j in used])
+            return text.gather(places * height + keys % height)
+
+        return cls(
+            file,
+            [column.name for column in columns],
+            numbers.T,
+            words.T,
+            np.arange(height),
+            np.arange(len(columns)) * height,
+            lookup,
+            lambda key: f"row {key % height + 1}",
+        )
+
+    def __len__(self) -> int:
+        return len(self.row_keys)
+
+    def text(self, column: int) -> list[str]:
+        """A column as it is written, with "" for an empty cell."""
+        cells = self.lookup(self.row_keys + self.column_keys[column])
+        return cells.str.strip_chars().fill_null("").to_list()
+
+    def missing(self, column: int) -> Bools:
+        return np.isnan(self.numbers[:, column]) & ~self.words[:, column]
+
+    def mostly_words(self) -> Bools:
+        """For each column, whether it has more words than numbers."""
+        words = self.words.sum(axis=0)
+        some = np.flatnonzero(words)
+        words[some] -= np.isfinite(self.numbers[:, some]).sum(axis=0)
+        return np.asarray(words > 0)
+
+    def take(self, rows: Ints, columns: Ints) -> "Sheet":
+        """A copy of some rows and columns."""
+        return replace(
+            self,
+            names=[self.names[j] for j in columns.tolist()],
+            numbers=_block(self.numbers, rows, columns),
+            words=_block(self.words, rows, columns),
+            row_keys=self.row_keys[rows],
+            column_keys=self.column_keys[columns],
+            ids=None,
+        )
+
+    def transposed(self, labels: int | None) -> "Sheet":
+        """Columns become samples, and the column `labels` names the variables."""
+        names = [f"x{i}" for i in range(len(self))] if labels is None else self.text(labels)
+        samples = ~self.mostly_words() & np.array([bool(name) for name in self.names])
+        if labels is not None:
+            samples[labels] = False
+        kept = self.take(np.arange(len(self)), np.flatnonzero(samples))
+        return replace(
+            kept,
+            names=names,
+            numbers=kept.numbers.T,
+            words=kept.words.T,
+            row_keys=kept.column_keys,
+            column_keys=kept.row_keys,
+            ids=kept.names,
+        )
+
+    def refusal(self, row: int, column: int, reason: str) -> InputError:
+        """An error that names a cell."""
+        place = self.locate(int(self.row_keys[row] + self.column_keys[column]))
+        value = self.text(column)[row][:60]
+        return InputError(f"{self.file}, {place}: {self.names[column]!r} holds {value!r}, {reason}")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Numbers with none missing and samples in rows, which are used where they lie."""
+
+    file: str
+    design: Design
+    names: Sequence[str]
+    ids: Sequence[str] | None = None
+    notes: tuple[str, ...] = ()
+    # Facts about each column, such as a variant's position, for result tables and saved models.
+    annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    # Reads columns as the file has them, where `design` fills in missing values.
+    unfilled: Callable[[Ints], Floats] | None = None
+    positional: bool = False  # the names only number the columns
+
+    def __len__(self) -> int:
+        return self.design.shape[0]
+
+    def take(self, rows: Ints, columns: Ints) -> Sheet:
+        """A copy of some rows and a few columns."""
+        numbers = (self.unfilled or self.design.columns)(columns).T[rows]
+        return Sheet.of_numbers(self.file, [self.names[j] for j in columns.tolist()], numbers)
+
+
+Source = Sheet | Matrix
+
+
+def _block(cells: Any, rows: Ints, columns: Ints) -> Any:
+    if cells.flags.f_contiguous and not cells.flags.c_contiguous:
+        return _block(cells.T, columns, rows).T
+    if np.array_equal(rows, np.arange(len(cells))):
+        return cells.take(columns, axis=1)
+    return cells[np.ix_(rows, columns)]

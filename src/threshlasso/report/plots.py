@@ -1,0 +1,159 @@
+"""Plots of a fit. Each takes a fitted selector or its `result_`, draws on `ax` and returns that."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from threshlasso._typing import Floats
+from threshlasso.design.data import as_data
+from threshlasso.io.wording import printable
+from threshlasso.selection.inference import Inference
+from threshlasso.selection.result import Fit, Trace
+
+SELECTED, OTHERS, MARK = "#1f5fa8", "#b4bac2", "#c2500f"
+MOST_COEFFICIENTS = 40
+_MOST_LABELS = 8
+_LONGEST_LABEL = 28
+_MOST_VECTOR_POINTS = 2000
+
+
+def plot_coefficients(
+    model: Any, inference: Inference | None = None, ax: Axes | None = None
+) -> Axes:
+    """The strongest variables' effects for one standard deviation, with intervals if given."""
+    fit, ax = _fit(model), axes(ax)
+    if not fit.selected:
+        return _nothing(ax, "No variable was selected.")
+    shown = fit.selected[:MOST_COEFFICIENTS]
+    ax.axvline(0, color=OTHERS, linewidth=1)
+    ax.plot([v.effect for v in shown], range(len(shown)), "o", color=SELECTED, zorder=3)
+    for row, (v, evidence) in enumerate(
+        zip(shown, inference.selected if inference else (), strict=False)
+    ):
+        if np.isfinite([evidence.low, evidence.high]).all() and v.coef:
+            ends = np.array([evidence.low, evidence.high]) * v.effect / v.coef
+            ax.plot(ends, [row, row], color=SELECTED, linewidth=2, solid_capstyle="butt")
+        else:
+            ax.axhline(row, color=OTHERS, linewidth=1, linestyle=":")
+    ax.set_yticks(range(len(shown)), [_label(v.name) for v in shown], parse_math=False)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.set_xlabel("change in the outcome for one standard deviation of the variable")
+    return ax
+
+
+def plot_path(model: Any, ax: Axes | None = None) -> Axes:
+    """The Lasso's coefficients, with the selected variables in colour and the threshold."""
+    fit, ax = _fit(model), axes(ax)
+    trace = fit.trace
+    if trace is None or not trace.columns:
+        return _nothing(ax, "There is no Lasso path to show.")
+    chosen = np.isin([column.index for column in trace.columns], fit.support)
+    if np.count_nonzero(trace.alphas) > 1:
+        _draw_path(ax, fit, trace, chosen)
+    else:
+        positions = [column.index for column in trace.columns]
+        ax.vlines(positions, 0, trace.coefs[0], [SELECTED if c else OTHERS for c in chosen])
+        ax.set_xlabel(f"column, in the fit at alpha = {trace.alphas[0]:.3g}")
+    if fit.threshold:
+        ax.axhspan(
+            -fit.threshold, fit.threshold, color=MARK, alpha=0.12, lw=0, label="below the threshold"
+        )
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize="small", loc="upper left")
+    ax.set_ylabel("standardised coefficient")
+    return ax
+
+
+def plot_criterion(model: Any, ax: Axes | None = None) -> Axes:
+    """The criterion against the model's size. Lower is better."""
+    fit, ax = _fit(model), axes(ax)
+    if fit.trace is None or not len(fit.trace.criterion):
+        return _nothing(ax, "No criterion chose this model's size.")
+    size = len(fit.selected)
+    ax.plot(fit.trace.criterion[: max(20, 3 * size) + 1], ".-", color=SELECTED)
+    ax.axvline(size, color=MARK, linestyle="--", linewidth=1, label=f"{size} selected")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="variables in the model", ylabel=fit.trace.criterion_name)
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def plot_residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """Residuals against fitted values. With a bare result, X has the training columns in order."""
+    data = as_data(X, y)
+    return draw_residuals(model.predict(data.design), data.y, axes(ax))
+
+
+def draw_residuals(fitted: Floats, y: Floats, ax: Axes) -> Axes:
+    many = len(fitted) > _MOST_VECTOR_POINTS
+    ax.axhline(0, color=OTHERS, linewidth=1)
+    ax.plot(
+        fitted,
+        y - fitted,
+        "o",
+        color=SELECTED,
+        alpha=0.5,
+        ms=2 if many else 4,
+        mew=0,
+        rasterized=many,
+    )
+    ax.set(xlabel="fitted value", ylabel="residual")
+    return ax
+
+
+def axes(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _draw_path(ax: Axes, fit: Fit, trace: Trace, chosen: np.ndarray) -> None:
+    order = np.argsort(-trace.alphas)[: np.count_nonzero(trace.alphas)]
+    alphas, coefs = trace.alphas[order], trace.coefs[order]
+    for which, color, width in (~chosen, OTHERS, 0.6), (chosen, SELECTED, 1.5):
+        lines = [np.column_stack([alphas, path]) for path in coefs.T[which]]
+        many = len(lines) * len(alphas) > 10 * _MOST_VECTOR_POINTS
+        ax.add_collection(LineCollection(lines, colors=color, linewidths=width, rasterized=many))
+    if fit.alpha:
+        ax.axvline(
+            fit.alpha, color=MARK, linestyle="--", linewidth=1, label="the fit selected from"
+        )
+    ax.set(xscale="log", xlim=(alphas[0], alphas[-1]), xlabel="penalty (alpha)")
+    ax.autoscale_view(scalex=False)
+    names = [column.name for column, c in zip(trace.columns, chosen, strict=True) if c]
+    _label_ends(ax, names, coefs[-1, chosen])
+
+
+def _label_ends(ax: Axes, names: list[str], ends: Floats) -> None:
+    """Name the largest paths at the right edge, as far as there is room."""
+    gap, taken = np.ptp(ax.get_ylim()) / 22, list[float]()
+    for i in np.argsort(-np.abs(ends)):
+        if len(taken) < _MOST_LABELS and all(abs(ends[i] - other) > gap for other in taken):
+            taken.append(ends[i])
+            place = (1.01, ends[i], _label(names[i]))
+            style: dict[str, Any] = {"va": "center", "fontsize": "small", "color": SELECTED}
+            ax.text(*place, transform=ax.get_yaxis_transform(), parse_math=False, **style)
+
+
+def _fit(model: Any) -> Fit:
+    fit = getattr(model, "result_", model)
+    if not isinstance(fit, Fit):
+        raise TypeError(f"A fitted selector or its result_ is needed, not {type(model).__name__}.")
+    return fit
+
+
+def _nothing(ax: Axes, message: str) -> Axes:
+    ax.text(0.5, 0.5, message, ha="center", va="center", transform=ax.transAxes)
+    ax.set_axis_off()
+    return ax
+
+
+def _label(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
