@@ -29,6 +29,10 @@ class Design(ABC):
 
     shape: tuple[int, int]
     names: Sequence[str] | None = None
+    # The memory that reading takes. Above 0, X is not in memory, and the default budget binds.
+    buffer_bytes: int = 0
+    thin: bool = False  # so sparse that solvers keep its columns sparse
+    _least_block_width = 1
 
     @abstractmethod
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
@@ -57,7 +61,7 @@ class Design(ABC):
 
     def blocks(self, count: int) -> Iterator[slice]:
         """Split `count` columns into runs that are safe to make dense."""
-        width = max(1, BLOCK_VALUES // max(1, self.shape[0]))
+        width = max(self._least_block_width, BLOCK_VALUES // max(1, self.shape[0]))
         return (slice(start, min(start + width, count)) for start in range(0, count, width))
 
     def name(self, column: int) -> str:

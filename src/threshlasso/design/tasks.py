@@ -13,15 +13,14 @@ import numpy as np
 
 from threshlasso._threads import parallel_map, threads
 from threshlasso._typing import Floats
+from threshlasso.design import memory
 from threshlasso.design.base import Design, Sweep
 
 Result = TypeVar("Result")
 
-# What the fits that advance together may hold between them, and what one holds: its gradients for
-# a pass, and a working set of several hundred columns.
-_SHARED_VALUES = 1 << 27
-_VALUES_PER_COLUMN = 24
-_VALUES_PER_ROW = 1500
+_MOST_AT_ONCE = 16
+# Passes over an X in memory are cheap, and sharing them is worth no more than this.
+_MOST_SHARED_BYTES = 4 << 30
 
 
 class Request(NamedTuple):
@@ -36,20 +35,22 @@ Task = Generator[Request, Sweep, Result]
 
 
 def run(task: Task[Result], n_jobs: int | None = None) -> Result:
-    """Drive a task to its end on `n_jobs` threads."""
+    """Drive a task to its end on `n_jobs` threads, unless it is too large for the memory budget."""
     with threads(n_jobs):
         step = _advance(task, None)
         while isinstance(step, Request):
+            memory.refuse_over_budget(step.design)
             step = _advance(task, step.design.sweep(step.vectors, step.weights))
     result: Result = step.value
     return result
 
 
 def fits_at_once(design: Design) -> int:
-    """How many fits on this design should advance together, to keep memory bounded."""
-    n, p = design.shape
-    each = _VALUES_PER_COLUMN * p + n * min(p, _VALUES_PER_ROW)
-    return int(np.clip(_SHARED_VALUES // each, 1, 16))
+    """How many fits on this design should advance together, within the memory budget."""
+    room = memory.spare_share(design)
+    if not design.buffer_bytes:
+        room = min(room, _MOST_SHARED_BYTES)
+    return min(1 + room // memory.fit_bytes(design), _MOST_AT_ONCE)
 
 
 def together(

@@ -1,0 +1,1 @@
+from tests.cluster_support import cluster  # noqa: F401

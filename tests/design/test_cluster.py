@@ -1,0 +1,122 @@
+import os
+import signal
+import socket
+import tracemalloc
+from contextlib import suppress
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.cluster_support import local_cluster
+from tests.genotype_support import write_plink
+from tests.storages import npy_file, zarr_store
+from tests.support import regression
+from threshlasso import InputError, ThresholdedLasso
+from threshlasso.design import cluster as cluster_module
+from threshlasso.design import spread as spread_module
+from threshlasso.design import tiles
+from threshlasso.design.convert import as_design
+from threshlasso.io.arrays import read_array, spread
+from threshlasso.io.plink import read_plink
+
+
+def numbers(model):
+    return np.append(model.coef_, [model.intercept_, model.sigma_])
+
+
+def worker_ids(client):
+    client.wait_for_workers(2, timeout=120)
+    return set(client.run(os.getpid).values())
+
+
+def test_the_client_never_holds_x(cluster):
+    X = da.random.default_rng(0).standard_normal((1000, 20_000), chunks=(500, 4000))
+    noise = np.random.default_rng(0).standard_normal(1000)
+    with dask.config.set(scheduler=cluster):
+        y = X[:, [5, 19_000]].sum(axis=1).compute() + noise
+        ThresholdedLasso().fit(*regression()[:2])  # loads the kernels
+        tracemalloc.start()
+        try:
+            model = ThresholdedLasso().fit(X, y)
+            model.predict(X)
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert_array_equal(np.flatnonzero(model.get_support()), [5, 19_000])
+    assert peak < X.nbytes / 3
+
+
+def test_only_the_workers_read_spread_genotypes(cluster, tmp_path):
+    calls = np.random.default_rng(0).binomial(2, 0.3, (101, 400)).astype(float)
+    y = calls[:, 7] - calls[:, 350] + 0.1 * np.random.default_rng(1).standard_normal(101)
+    files = [
+        write_plink(tmp_path / "a", calls[:, :130]),
+        write_plink(tmp_path / "b", calls[:, 130:]),
+    ]
+    genotypes = read_plink(files)
+    model = ThresholdedLasso().fit(spread(genotypes, cluster.scheduler.address), y)
+    assert not any("calls" in vars(source) for source in genotypes.sources)  # never mapped here
+    local = ThresholdedLasso().fit(read_plink(files), y)
+    assert_allclose(numbers(model), numbers(local))
+    assert_array_equal(model.feature_names_in_, local.feature_names_in_)
+
+
+@pytest.mark.parametrize("kept_share", [0.0, 0.5])
+def test_tiles_are_read_once_if_the_workers_have_room(cluster, tmp_path, monkeypatch, kept_share):
+    monkeypatch.setattr(cluster_module, "_KEPT_SHARE", kept_share)
+    X, y, _ = regression()
+    design = spread(read_array(npy_file(X, tmp_path)), cluster)
+    assert_allclose(design.products(y[None]), [y @ X])
+    np.load(tmp_path / "x.npy", mmap_mode="r+")[:] = 0
+    assert_allclose(design.products(y[None]), [y @ X * bool(kept_share)])
+
+
+def test_a_store_that_the_workers_cannot_find_is_not_read_as_zeros(cluster, tmp_path):
+    X, y, _ = regression()
+    design = spread(read_array(store := zarr_store(X, tmp_path, (50, 50))), cluster)
+    store.rename(tmp_path / "elsewhere")
+    with pytest.raises((InputError, FileNotFoundError), match=r"x\.zarr"):
+        ThresholdedLasso().fit(design, y)
+
+
+def test_only_files_can_be_spread(cluster):
+    with pytest.raises(InputError, match=r"Only PLINK, Zarr and \.npy files"):
+        spread(as_design(np.ones((3, 3))), cluster)
+
+
+def test_an_address_without_a_scheduler_is_refused():
+    with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            spread_module.connect(f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_a_cluster_without_workers_is_refused(monkeypatch):
+    monkeypatch.setattr(spread_module, "_WAIT_SECONDS", 0.1)
+    with local_cluster(0) as empty, pytest.raises(InputError, match="has no worker"):
+        spread_module.connect(empty.scheduler_address)
+
+
+def test_a_worker_killed_in_mid_fit_changes_nothing(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(tiles, "TILE_BYTES", 1)
+    X, y, coef = regression(120, 3000)
+    design = spread(read_array(zarr_store(X, tmp_path, (40, 1000))), cluster)
+    undisturbed = ThresholdedLasso().fit(design, y)
+    before, mark = worker_ids(cluster), tmp_path / "killed"
+
+    def deadly_sweep(tile, both, count):
+        """The first worker to start on a pass after the first dies, with the tiles it holds."""
+        if count == len(both):
+            with suppress(FileExistsError):
+                mark.touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+        return np.concatenate(as_design(tile).sweep(both[:count], both[count:]))
+
+    monkeypatch.setattr(cluster_module, "_sweep", deadly_sweep)
+    disturbed = ThresholdedLasso().fit(design, y)
+    assert len(before - worker_ids(cluster)) == 1
+    assert_array_equal(numbers(disturbed), numbers(undisturbed))
+    assert_array_equal(disturbed.get_support(), coef != 0)
