@@ -23,8 +23,11 @@ def assert_acts_as(design, X, rng, count=3):
     assert_allclose(products, vectors @ X, rtol=0, atol=1e-14 * len(X))
     assert_allclose(squares, weights @ X**2, rtol=1e-13)
     index = rng.integers(X.shape[1], size=rng.integers(8))
+    index = np.sort(index) if rng.random() < 0.5 else index
     assert_allclose(design.columns(index), X[:, index].T, rtol=1e-15)
     assert_allclose(design.take(index).products(vectors), vectors @ X[:, index], atol=1e-11)
+    coefs = rng.standard_normal((2, len(index)))
+    assert_allclose(design.combine(index, coefs), coefs @ X[:, index].T, atol=1e-12)
 
 
 @given(

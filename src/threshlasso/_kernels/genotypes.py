@@ -1,10 +1,12 @@
 """Sums over genotypes that stay at two bits, four samples to a byte as in a PLINK .bed file.
 
 A byte has 256 values, so its share of a sum is looked up, not multiplied out. A table row holds
-that share for four sums at once, in float64: one load and one vector addition do the work of
+that share for several sums at once, in float64: one load and one vector addition do the work of
 sixteen multiply-adds. Each table is built once and used for thousands of variants.
 """
 
+import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,13 +17,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from threshlasso._kernels.jit import helper, kernel
+from threshlasso._kernels.jit import helper, kernel, read_only
 from threshlasso._typing import Floats, Ints
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.int64]
 
-LANES = 4  # sums in one vector register
+_NARROW, _WIDE = 4, 8  # lanes, or sums in a table row: a vector register, or a cache line
 SAMPLES_PER_WORD = 32
 
 _STRIP = 256  # bytes of each variant that are fetched at a time
@@ -29,29 +31,57 @@ _AHEAD = 8  # variants to prefetch: they lie too far apart for the processor to 
 _TABLE = 256 + 6  # padded, so that the common bytes of a word's tables do not share cache sets
 
 
-@kernel
-def sum_calls(
-    calls: Bytes, variants: Ints, vectors: Floats, values: Floats
-) -> tuple[Floats, Floats]:
-    """For each of the rows `variants`: Σ vector·value over its calls, and Σ vector where missing.
+def in_lanes(rows: Floats) -> Floats:
+    """From a row for each vector to groups × length × lanes, as `sum_calls` takes them."""
+    lanes = _NARROW if len(rows) <= _NARROW else _WIDE
+    padded = np.pad(rows, ((0, -len(rows) % lanes), (0, 0)))
+    return read_only(padded.reshape(-1, lanes, rows.shape[1]).transpose(0, 2, 1))
 
-    `vectors` is groups × samples × LANES, padded with zeros to whole words. `values` is
-    groups × 4 codes × LANES. Both results are groups × variants × LANES.
+
+def sum_calls(calls: Bytes, variants: Ints, vectors: Floats, values: Floats) -> Floats:
+    """Σ vector·value over the calls of each of the rows `variants`, and Σ vector where missing.
+
+    `vectors` run over the samples, with zeros up to a whole word, and `values` over the four codes;
+    both come from `in_lanes`. Each of the two results has a row for every lane.
     """
-    groups, count = vectors.shape[0], len(variants)
-    sums, missed = np.zeros((groups, count, LANES)), np.zeros((groups, count, LANES))
-    strip = np.empty((_STRIP // 8, 16 * (count // 16) + 24), np.int64)  # an odd number of lines
-    tables, halves = np.empty((8 * _TABLE, LANES)), np.empty((32, LANES))
-    places, flags = np.empty(count, np.intp), np.empty(count, np.int64)
+    (groups, _, lanes), count = vectors.shape, len(variants)
+    sums, tables = _aligned(2, groups, count, lanes), _aligned(8 * _TABLE, lanes)
+    strip = np.empty((_STRIP // 8, 16 * (count // 16) + 24), np.int64)  # rows of an odd line count
+    line, halves = np.zeros(_STRIP, np.uint8), np.empty((32, lanes))
+    scratch = strip, tables, line, halves, np.empty(count, np.int64), np.empty(count, np.int64)
+    _sum_calls(calls, variants, vectors, values, sums[0], sums[1], *scratch)
+    return sums.transpose(0, 1, 3, 2).reshape(2, -1, count)
+
+
+def _aligned(*shape: int) -> Floats:
+    """Zeros that start at a cache line."""
+    room = np.zeros(math.prod(shape) + 8)
+    skip = -room.ctypes.data % 64 // 8
+    return room[skip : skip - 8].reshape(shape)
+
+
+@kernel
+def _sum_calls(
+    calls: Bytes,
+    variants: Ints,
+    vectors: Floats,
+    values: Floats,
+    sums: Floats,
+    missed: Floats,
+    strip: Words,
+    tables: Floats,
+    line: Bytes,
+    halves: Floats,
+    places: Words,
+    flags: Words,
+) -> None:
     for start in range(0, calls.shape[1], _STRIP):
-        for word in range(_fetch(calls, variants, start, strip)):
-            first = 4 * start + SAMPLES_PER_WORD * word
-            words = strip[word, :count]
-            for group in range(groups):
+        for word in range(_fetch(calls, variants, start, line, strip)):
+            first, words = 4 * start + SAMPLES_PER_WORD * word, strip[word, : len(variants)]
+            for group in range(len(vectors)):
                 _tabulate(vectors[group, first:], values[group], halves, tables)
                 _look_up(words, tables, sums[group])
             _sum_missing(words, vectors, first, places, flags, missed)
-    return sums, missed
 
 
 @kernel
@@ -71,20 +101,19 @@ def decode(
 
 
 @helper
-def _fetch(calls: Bytes, variants: Ints, start: int, strip: Words) -> int:
+def _fetch(calls: Bytes, variants: Ints, start: int, line: Bytes, strip: Words) -> int:
     """Copy a strip of the variants so that each word's lie side by side. Returns its words."""
     width = min(_STRIP, calls.shape[1] - start)
-    line = np.zeros(_STRIP // 8, np.int64)
-    line_bytes, words = line.view(np.uint8), (width + 7) // 8
+    line_words, words = line.view(np.int64), (width + 7) // 8
     for place in range(len(variants)):
         if place + _AHEAD < len(variants):
             for offset in range(0, width + 63, 64):
                 _prefetch(calls, variants[place + _AHEAD] * calls.shape[1] + start + offset)
         row = variants[place]
         for i in range(width):
-            line_bytes[i] = calls[row, np.uintp(start + i)]
+            line[i] = calls[row, np.uintp(start + i)]
         for word in range(words):
-            strip[word, place] = line[word]
+            strip[word, place] = line_words[word]
     return words
 
 
@@ -94,7 +123,7 @@ def _tabulate(vectors: Floats, values: Floats, halves: Floats, tables: Floats) -
     for byte in range(8):
         for row in range(32):
             sample, low, high = 4 * byte + 2 * (row >> 4), row & 3, row >> 2 & 3
-            for lane in range(LANES):
+            for lane in range(halves.shape[1]):
                 halves[row, lane] = (
                     vectors[sample, lane] * values[low, lane]
                     + vectors[sample + 1, lane] * values[high, lane]
@@ -123,7 +152,7 @@ def _look_up(words: Words, tables: Floats, sums: Floats) -> None:
 
 @helper
 def _sum_missing(
-    words: Words, vectors: Floats, first: int, places: Ints, flags: Words, missed: Floats
+    words: Words, vectors: Floats, first: int, places: Words, flags: Words, missed: Floats
 ) -> None:
     """Take one missing call from each word that has any left, round after round.
 
@@ -158,24 +187,26 @@ def _missing_flags(word: int) -> int:
 
 
 def _row_sum(accumulate: bool) -> Any:
-    """`target[row] = source[rows].sum(axis=0)`, or `+=`, on C-ordered arrays that are LANES wide.
+    """`target[row] = source[rows].sum(axis=0)`, or `+=`, on C-ordered arrays of 4 or 8 lanes.
 
     Written as vector instructions, since Numba vectorises loops but not straight-line code.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(argument: int, row: Any) -> Any:
-            array = context.make_array(signature.args[argument])
-            data = array(context, builder, arguments[argument]).data
-            vectors = builder.bitcast(data, ir.VectorType(ir.DoubleType(), LANES).as_pointer())
-            return builder.gep(vectors, [row])
-
-        target = address(0, arguments[1])
-        sources = [address(2, row) for row in cgutils.unpack_tuple(builder, arguments[3])]
-        terms = [builder.load(source, align=8) for source in sources + [target] * accumulate]
-        while len(terms) > 1:
-            terms = [*terms[2:], builder.fadd(terms[0], terms[1])]
-        builder.store(terms[0], target, align=8)
+        target, source = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)
+        )
+        width = builder.extract_value(target.shape, 1)
+        with builder.if_else(builder.icmp_signed("==", width, width.type(_NARROW))) as branches:
+            for branch, lanes in zip(branches, (_NARROW, _WIDE), strict=True):
+                with branch:
+                    kind = ir.VectorType(ir.DoubleType(), lanes).as_pointer()
+                    into = builder.gep(builder.bitcast(target.data, kind), [arguments[1]])
+                    table = builder.bitcast(source.data, kind)
+                    rows = cgutils.unpack_tuple(builder, arguments[3])
+                    addresses = [builder.gep(table, [row]) for row in rows] + [into] * accumulate
+                    terms = [builder.load(address, align=8) for address in addresses]
+                    builder.store(reduce(builder.fadd, terms), into, align=8)
 
     def typed(context: Any, target: Any, row: Any, source: Any, rows: Any) -> Any:
         return types.void(target, row, source, rows), generate

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from threshlasso._kernels.genotypes import LANES, SAMPLES_PER_WORD, Bytes, decode, sum_calls
+from threshlasso._kernels.genotypes import SAMPLES_PER_WORD, Bytes, decode, in_lanes, sum_calls
 from threshlasso._kernels.jit import read_only
 from threshlasso._threads import available_threads, parallel_map, split_range
 from threshlasso._typing import Bools, Floats, Ints
@@ -124,14 +124,12 @@ class GenotypeDesign(Design):
         runs = list(self._runs(np.arange(self.shape[1])))
 
         def sum_batch(batch: slice) -> None:
-            lanes = _in_lanes(self._on_stored_samples(vectors[batch])), _in_lanes(values[batch])
+            lanes = in_lanes(self._on_stored_samples(vectors[batch])), in_lanes(values[batch])
             power = powers[batch, None]
 
             def sum_run(run: tuple[Bytes, Ints, Ints]) -> None:
                 calls, rows, places = run
-                sums, missed = (
-                    _from_lanes(result)[: len(power)] for result in sum_calls(calls, rows, *lanes)
-                )
+                sums, missed = sum_calls(calls, rows, *lanes)[:, : len(power)]
                 mean = means[places]
                 out[batch, places] = sums + missed * np.choose(power, [0.0, mean, mean**2])
 
@@ -159,13 +157,3 @@ class GenotypeDesign(Design):
                 for share in np.array_split(places, shares):
                     yield calls, read_only(variants[share] - first, np.intp), share
             first += source.shape[0]
-
-
-def _in_lanes(rows: Floats) -> Floats:
-    """From a row for each vector to groups × length × LANES."""
-    padded = np.pad(rows, ((0, -len(rows) % LANES), (0, 0)))
-    return read_only(padded.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1))
-
-
-def _from_lanes(groups: Floats) -> Floats:
-    return groups.transpose(0, 2, 1).reshape(-1, groups.shape[1])

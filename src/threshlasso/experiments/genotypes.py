@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from threshlasso._typing import Floats
 from threshlasso.design.genotypes import BED_HEADER, BedFile, GenotypeDesign
+from threshlasso.errors import InputError
 from threshlasso.experiments.simulate import sparse_coefficients
 from threshlasso.io.atomic import StrPath, replacing, write_files
 
 BLOCK = 50  # variants that are linked, and share an allele frequency
 
-_REDRAWN = 1 / 16  # the chance that an allele is not its neighbour's, so that r = (15/16)^distance
 _CHROMOSOMES = 22
 _LOW_BITS = np.uint64(0x5555555555555555)
 
@@ -27,19 +27,23 @@ def simulate_plink(
     *,
     causal: int = 10,
     heritability: float = 0.5,
+    linkage: float = 15 / 16,
     missing: float = 0.0,
     seed: int = 0,
 ) -> Floats:
     """Write PREFIX.bed, .bim and .fam, with a trait in the .fam. Returns each variant's effect.
 
-    Samples are unrelated. Allele frequencies run from 1/32 to 1/2, and effects per standard
-    deviation are ±(1 + |g|) for Gaussian g, scaled to the heritability.
+    Samples are unrelated. Within a block, variants have the correlation `linkage`^distance. Allele
+    frequencies run from 1/32 to 1/2, and effects per standard deviation are ±(1 + |g|) for Gaussian
+    g, scaled to the heritability.
     """
+    if not (0 <= linkage <= 0.99 and 0 <= missing <= 0.99 and 0 <= heritability <= 1):
+        raise InputError("linkage and missing must be from 0 to 0.99, and heritability up to 1.")
     rng, bed = np.random.default_rng(seed), BedFile(Path(f"{prefix}.bed"), (p, -(-n // 4)))
     with replacing(bed.path) as draft, draft.open("wb") as file:
         file.write(BED_HEADER)
         for start in range(0, p, BLOCK):
-            file.write(_linked_block(n, min(BLOCK, p - start), missing, rng).tobytes())
+            file.write(_linked_block(n, min(BLOCK, p - start), linkage, missing, rng).tobytes())
 
     effects = sparse_coefficients(p, 1 + np.abs(rng.standard_normal(causal)), rng)
     index = np.flatnonzero(effects)
@@ -62,12 +66,12 @@ def simulate_plink(
 
 
 def _linked_block(
-    n: int, count: int, missing: float, rng: np.random.Generator
+    n: int, count: int, linkage: float, missing: float, rng: np.random.Generator
 ) -> NDArray[np.uint8]:
     """Packed calls, made 32 samples at a time: a sample's two bits start as its two alleles."""
     shape = count, -(-n // 32)
     alleles = _random_bits(shape, int(rng.integers(1, 17)) / 32, rng)
-    kept = ~_random_bits(shape, _REDRAWN, rng)
+    kept = _random_bits(shape, linkage, rng)
     for j in range(1, count):
         alleles[j] ^= (alleles[j] ^ alleles[j - 1]) & kept[j]
     first, second = alleles & _LOW_BITS, alleles >> 1 & _LOW_BITS

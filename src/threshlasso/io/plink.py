@@ -75,7 +75,7 @@ def read_plink(paths: StrPath | Iterable[StrPath]) -> Genotypes:
     A path is a .bed file, the prefix that its fileset shares, or a pattern such as "chr*.bed".
     """
     prefixes = _prefixes([paths] if isinstance(paths, str | os.PathLike) else paths)
-    samples, beds, bims = _read_fam(Path(f"{prefixes[0]}.fam")), [], []
+    samples, beds, bims = _read_fam(Path(f"{prefixes[0]}.fam")), list[BedFile](), []
     for prefix in prefixes:
         bed, bim, fam = (Path(prefix + suffix) for suffix in SUFFIXES)
         if beds and not _read_fam(fam)["fid", "iid"].equals(samples["fid", "iid"]):
@@ -111,7 +111,7 @@ def as_columns(rows: pl.DataFrame, names: Sequence[str], path: Path) -> pl.DataF
 def _prefixes(paths: Iterable[StrPath]) -> list[str]:
     """Each fileset once, in the order given; a pattern's in the order of their numbers."""
     prefixes: dict[Path, str] = {}
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(given) for given in paths):
         prefix = path[:-4] if path.endswith(SUFFIXES) else path
         bed = f"{prefix}.bed"
         matches = [bed] if Path(bed).exists() else sorted(glob.glob(bed), key=_by_number)  # noqa: PTH207
