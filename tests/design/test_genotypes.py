@@ -9,9 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.genotype_support import imputed, random_calls, write_plink
 from threshlasso import ThresholdedLasso, lasso_path
 from threshlasso._threads import threads
+from threshlasso.design.block import DenseBlock
 from threshlasso.design.components import principal_components
+from threshlasso.design.data import as_data
 from threshlasso.design.dense import DenseDesign
+from threshlasso.design.packed_block import PackedBlock
 from threshlasso.design.stacked import StackedDesign
+from threshlasso.design.tasks import run
 from threshlasso.errors import InputError
 from threshlasso.experiments.simulate import standardized
 from threshlasso.io.plink import read_plink
@@ -111,3 +115,19 @@ def test_more_components_than_the_data_have_are_refused():
     assert principal_components(design, 3).shape == (20, 3)
     with pytest.raises(InputError, match="only 3 principal"):
         principal_components(design, 50)
+
+
+def test_a_packed_working_set_acts_as_a_dense_one(tmp_path):
+    rng, calls = np.random.default_rng(0), random_calls(90, 300, missing=0.05)
+    parts = read_plink(write_plink(tmp_path / "x", calls)), DenseDesign(rng.random((90, 2)))
+    data = as_data(StackedDesign(parts), rng.random(90), rng.integers(3, size=90), [301])
+    problem = run(data.standardize())
+    packed, dense = PackedBlock(problem), DenseBlock(problem)
+    assert_array_equal(packed.combine(np.empty((1, 0))), np.zeros((1, problem.n)))
+    for slots, index in [(np.arange(200), np.arange(100, 300)), ([3, 50, 200], [7, 20, 300])]:
+        slots, coefs = np.array(slots), rng.standard_normal((2, slots[-1] + 1))
+        packed.put(slots, np.array(index))
+        dense.put(slots, np.array(index))
+        assert_allclose(packed.cross(slots), dense.cross(slots), atol=1e-12)
+        assert_allclose(packed.combine(coefs), fitted := dense.combine(coefs), atol=1e-12)
+        assert_allclose(packed.products(fitted), dense.products(fitted), atol=1e-11)

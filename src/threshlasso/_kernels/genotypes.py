@@ -1,6 +1,8 @@
 """Sums over genotypes that stay at two bits, four samples to a byte as in a PLINK .bed file.
 
-A byte has 256 values, so its share of a sum is looked up, not multiplied out. A table row holds
+The codes 0 to 3 stand for two copies, a missing call, one copy and none.
+
+A byte has few values, so its share of a sum is looked up, not multiplied out. A table row holds
 that share for several sums at once, in float64: one load and one vector addition do the work of
 sixteen multiply-adds. Each table is built once and used for thousands of variants.
 """
@@ -24,32 +26,35 @@ Bytes = NDArray[np.uint8]
 Words = NDArray[np.int64]
 
 _NARROW, _WIDE = 4, 8  # lanes, or sums in a table row: a vector register, or a cache line
-SAMPLES_PER_WORD = 32
-
 _STRIP = 256  # bytes of each variant that are fetched at a time
 _AHEAD = 8  # variants to prefetch: they lie too far apart for the processor to foresee
 _TABLE = 256 + 6  # padded, so that the common bytes of a word's tables do not share cache sets
+_CALLED_HALVES = tuple(4 * high + low for high in (0, 2, 3) for low in (0, 2, 3))
 
 
-def in_lanes(rows: Floats) -> Floats:
-    """From a row for each vector to groups × length × lanes, as `sum_calls` takes them."""
-    lanes = _NARROW if len(rows) <= _NARROW else _WIDE
-    padded = np.pad(rows, ((0, -len(rows) % lanes), (0, 0)))
-    return read_only(padded.reshape(-1, lanes, rows.shape[1]).transpose(0, 2, 1))
+def in_lanes(vectors: Floats, powers: Ints, samples: Ints, width: int) -> Floats:
+    """Vectors over `samples` as groups × stored samples × lanes, for rows of `width` bytes.
 
-
-def sum_calls(calls: Bytes, variants: Ints, vectors: Floats, values: Floats) -> Floats:
-    """Σ vector·value over the calls of each of the rows `variants`, and Σ vector where missing.
-
-    `vectors` run over the samples, with zeros up to a whole word, and `values` over the four codes;
-    both come from `in_lanes`. Each of the two results has a row for every lane.
+    One more sample at the end holds each lane's value for two copies: 2 to its power.
     """
-    (groups, _, lanes), count = vectors.shape, len(variants)
+    lanes = _NARROW if len(vectors) <= _NARROW else _WIDE
+    terms = _aligned(-(-len(vectors) // lanes), 4 * (width + -width % 8) + 1, lanes)
+    _scatter(read_only(vectors, np.float64), read_only(samples, np.intp), terms)
+    terms[:, -1].flat[: len(powers)] = 2.0**powers
+    return terms
+
+
+def sum_calls(calls: Bytes, variants: Ints, terms: Floats) -> Floats:
+    """Σ vector·copies^power over each of the rows `variants`, and Σ vector over its missing calls.
+
+    `terms` come from `in_lanes`. Each of the two results has a row for every lane.
+    """
+    (groups, _, lanes), count = terms.shape, len(variants)
     sums, tables = _aligned(2, groups, count, lanes), _aligned(8 * _TABLE, lanes)
     strip = np.empty((_STRIP // 8, 16 * (count // 16) + 24), np.int64)  # rows of an odd line count
-    line, halves = np.zeros(_STRIP, np.uint8), np.empty((32, lanes))
-    scratch = strip, tables, line, halves, np.empty(count, np.int64), np.empty(count, np.int64)
-    _sum_calls(calls, variants, vectors, values, sums[0], sums[1], *scratch)
+    line, parts = np.zeros(_STRIP, np.uint8), _aligned(48, lanes)
+    scratch = strip, tables, line, parts, np.empty(count, np.int64), np.empty(count, np.int64)
+    _sum_calls(calls, variants, terms, sums[0], sums[1], *scratch)
     return sums.transpose(0, 1, 3, 2).reshape(2, -1, count)
 
 
@@ -64,24 +69,33 @@ def _aligned(*shape: int) -> Floats:
 def _sum_calls(
     calls: Bytes,
     variants: Ints,
-    vectors: Floats,
-    values: Floats,
+    terms: Floats,
     sums: Floats,
     missed: Floats,
     strip: Words,
     tables: Floats,
     line: Bytes,
-    halves: Floats,
+    parts: Floats,
     places: Words,
     flags: Words,
 ) -> None:
     for start in range(0, calls.shape[1], _STRIP):
         for word in range(_fetch(calls, variants, start, line, strip)):
-            first, words = 4 * start + SAMPLES_PER_WORD * word, strip[word, : len(variants)]
-            for group in range(len(vectors)):
-                _tabulate(vectors[group, first:], values[group], halves, tables)
+            first, words = 4 * start + 32 * word, strip[word, : len(variants)]
+            _take_out_missing(words, terms, first, places, flags, missed)
+            for group in range(len(terms)):
+                _tabulate(terms[group], first, parts, tables)
                 _look_up(words, tables, sums[group])
-            _sum_missing(words, vectors, first, places, flags, missed)
+
+
+@kernel
+def _scatter(vectors: Floats, samples: Ints, terms: Floats) -> None:
+    lanes = terms.shape[2]
+    for group in range(len(terms)):
+        some = vectors[group * lanes : (group + 1) * lanes]
+        for i in range(len(samples)):
+            for lane in range(len(some)):
+                terms[group, np.uintp(samples[i]), lane] += some[lane, i]
 
 
 @kernel
@@ -118,19 +132,23 @@ def _fetch(calls: Bytes, variants: Ints, start: int, line: Bytes, strip: Words) 
 
 
 @helper
-def _tabulate(vectors: Floats, values: Floats, halves: Floats, tables: Floats) -> None:
-    """A table for each byte of a word, from the sums for its two halves."""
+def _tabulate(terms: Floats, first: int, parts: Floats, tables: Floats) -> None:
+    """A table for each byte of a word, for the 81 values that hold no missing call.
+
+    `parts` has 4 rows for each of a byte's samples, by code, and then 16 for each half of the byte.
+    """
     for byte in range(8):
-        for row in range(32):
-            sample, low, high = 4 * byte + 2 * (row >> 4), row & 3, row >> 2 & 3
-            for lane in range(halves.shape[1]):
-                halves[row, lane] = (
-                    vectors[sample, lane] * values[low, lane]
-                    + vectors[sample + 1, lane] * values[high, lane]
-                )
-        for high in range(16):
-            for low in range(16):
-                _set_to_sum(tables, byte * _TABLE + 16 * high + low, halves, (low, 16 + high))
+        for i in range(4):
+            sample = first + 4 * byte + i
+            for lane in range(terms.shape[1]):
+                parts[4 * i, lane] = terms[sample, lane] * terms[-1, lane]
+            _set_to_sum(parts, 4 * i + 2, terms, (sample,))
+        for half in _CALLED_HALVES:
+            _set_to_sum(parts, 16 + half, parts, (half & 3, 4 + (half >> 2)))
+            _set_to_sum(parts, 32 + half, parts, (8 + (half & 3), 12 + (half >> 2)))
+        for high in _CALLED_HALVES:
+            for low in _CALLED_HALVES:
+                _set_to_sum(tables, byte * _TABLE + 16 * high + low, parts, (16 + low, 32 + high))
 
 
 @helper
@@ -151,12 +169,13 @@ def _look_up(words: Words, tables: Floats, sums: Floats) -> None:
 
 
 @helper
-def _sum_missing(
-    words: Words, vectors: Floats, first: int, places: Words, flags: Words, missed: Floats
+def _take_out_missing(
+    words: Words, terms: Floats, first: int, places: Words, flags: Words, missed: Floats
 ) -> None:
-    """Take one missing call from each word that has any left, round after round.
+    """Add the missing calls' terms to `missed`, and recode those calls as no copies.
 
-    The lists are packed without a branch, which would be mispredicted at nearly every such call.
+    Each round takes one from every word that has any left. The lists of such words are packed
+    without a branch, which would be mispredicted at nearly every missing call.
     """
     found = 0
     for place in range(len(words)):
@@ -166,11 +185,12 @@ def _sum_missing(
     left = 0
     for place in range(len(words)):
         flag = _missing_flags(words[place])
+        words[place] |= flag << 1
         places[np.uintp(left)], flags[np.uintp(left)] = place, flag
         left += flag != 0
     while left:
-        for group in range(len(vectors)):
-            target, source = missed[group], vectors[group]
+        for group in range(len(terms)):
+            target, source = missed[group], terms[group]
             for i in range(left):
                 _add_sum(target, places[i], source, (first + (trailing_zeros(flags[i]) >> 1),))
         pending, left = left, 0

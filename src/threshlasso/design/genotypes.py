@@ -1,6 +1,6 @@
 """Genotypes at two bits each, as counts of allele A1, used where they lie."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from threshlasso._kernels.genotypes import SAMPLES_PER_WORD, Bytes, decode, in_lanes, sum_calls
+from threshlasso._kernels.genotypes import Bytes, decode, in_lanes, sum_calls
 from threshlasso._kernels.jit import read_only
 from threshlasso._threads import available_threads, parallel_map, split_range
 from threshlasso._typing import Bools, Floats, Ints
@@ -17,7 +17,7 @@ from threshlasso.design.base import Design, Sweep
 BED_HEADER = b"\x6c\x1b\x01"
 ALL = slice(None)
 
-# What the four codes of a .bed file count. Code 1 is a missing call, which is summed apart.
+# What the four codes of a .bed file count. Code 1 is a missing call.
 _COPIES = np.array([2.0, 0.0, 1.0, 0.0])
 _MISSING = 1
 # The variants that share a table of the kernel must repay it, and their sums must fit in the cache.
@@ -25,6 +25,8 @@ _MOST_VARIANTS = 4096
 _LEAST_VARIANTS = 256
 # Vectors that share each fetch of the calls.
 _VECTORS_AT_ONCE = 16
+# Variants that are multiplied while they are still in the cache.
+_DECODED_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class GenotypeDesign(Design):
     rows from one source to the next.
     """
 
+    packed = True
+
     def __init__(self, sources: Sequence[BedFile | Bytes], samples: Ints, variants: Ints) -> None:
         self.sources = tuple(sources)
         self.sample_index, self.variant_index = samples, variants
@@ -72,9 +76,15 @@ class GenotypeDesign(Design):
     @cached_property
     def counts(self) -> Ints:
         """For each variant, how many of the samples in use have 0, 1 and 2 copies. One pass."""
-        codes = np.eye(4)[[3, 2, 0]]
-        sums = self._sums(np.ones((3, self.shape[0])), codes, np.zeros(3, dtype=np.intp))
-        return sums.T.astype(np.intp, order="C")
+        counts = np.empty((self.shape[1], 3), dtype=np.intp)
+
+        def count(_: slice, places: Ints, sums: Floats, missed: Floats) -> None:
+            copies, squares = sums
+            two, one = (squares - copies) / 2, 2 * copies - squares
+            counts[places] = np.column_stack([self.shape[0] - missed[0] - one - two, one, two])
+
+        self._pass(np.ones((2, self.shape[0])), np.array([1, 2]), count)
+        return counts
 
     @cached_property
     def means(self) -> Floats:
@@ -89,11 +99,31 @@ class GenotypeDesign(Design):
 
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
         powers = np.repeat([1, 2], [len(vectors), len(weights)])
-        sums = self._sums(np.concatenate([vectors, weights]), _COPIES ** powers[:, None], powers)
-        return Sweep(sums[: len(vectors)], sums[len(vectors) :])
+        out, means = np.empty((len(powers), self.shape[1])), self.means
+
+        def impute(batch: slice, places: Ints, sums: Floats, missed: Floats) -> None:
+            mean = means[places]
+            out[batch, places] = sums + missed * np.where(powers[batch, None] == 1, mean, mean**2)
+
+        self._pass(np.concatenate([vectors, weights]), powers, impute)
+        return Sweep(out[: len(vectors)], out[len(vectors) :])
 
     def columns(self, index: Ints) -> Floats:
         return self.dosages(index, self.means[index])
+
+    def combine(self, index: Ints, coefs: Floats) -> Floats:
+        means = self.means[index]
+
+        def add_up(share: Ints) -> Floats:
+            total = np.zeros((len(coefs), self.shape[0]))
+            for start in range(0, len(share), _DECODED_AT_ONCE):
+                places = share[start : start + _DECODED_AT_ONCE]
+                total += coefs[:, places] @ self.dosages(index[places], means[places])
+            return total
+
+        # The shares do not depend on the threads, and so neither does the rounding.
+        count = int(np.clip(len(index) // (4 * _DECODED_AT_ONCE), 1, 8))
+        return np.sum(parallel_map(add_up, np.array_split(np.arange(len(index)), count)), axis=0)
 
     def dosages(self, index: Ints, missing: Floats | float = np.nan) -> Floats:
         """As `columns`, with `missing` for the missing calls: one value, or one for each column."""
@@ -114,36 +144,28 @@ class GenotypeDesign(Design):
         if "counts" in vars(self) and np.array_equal(part.sample_index, self.sample_index):
             part.counts = self.counts[variants]
 
-    def _sums(self, vectors: Floats, values: Floats, powers: Ints) -> Floats:
-        """Σ vector·value for each variant, where a vector's `values` are those of the four codes.
-
-        A missing call has the value of the variant's mean to the vector's power, or none for 0.
-        """
-        out = np.empty((len(vectors), self.shape[1]))
-        means = self.means if powers.any() else np.zeros(self.shape[1])
-        runs = list(self._runs(np.arange(self.shape[1])))
+    def _pass(
+        self, vectors: Floats, powers: Ints, keep: Callable[[slice, Ints, Floats, Floats], None]
+    ) -> None:
+        """Hand `keep` each batch of vectors and run of columns, with the kernel's two results."""
 
         def sum_batch(batch: slice) -> None:
-            lanes = in_lanes(self._on_stored_samples(vectors[batch])), in_lanes(values[batch])
-            power = powers[batch, None]
+            width, count = self.sources[0].shape[1], len(powers[batch])
+            terms = in_lanes(vectors[batch], powers[batch], self.sample_index, width)
 
             def sum_run(run: tuple[Bytes, Ints, Ints]) -> None:
                 calls, rows, places = run
-                sums, missed = sum_calls(calls, rows, *lanes)[:, : len(power)]
-                mean = means[places]
-                out[batch, places] = sums + missed * np.choose(power, [0.0, mean, mean**2])
+                keep(batch, places, *sum_calls(calls, rows, terms)[:, :count])
 
-            parallel_map(sum_run, runs)
+            parallel_map(sum_run, self._runs(np.arange(self.shape[1])))
 
-        for start in range(0, len(vectors), _VECTORS_AT_ONCE):
-            sum_batch(slice(start, start + _VECTORS_AT_ONCE))
-        return out
-
-    def _on_stored_samples(self, vectors: Floats) -> Floats:
-        """Vectors over all that a variant's bytes hold, in whole words; 0 where not in use."""
-        stored = 4 * self.sources[0].shape[1]
-        stored += -stored % SAMPLES_PER_WORD
-        return np.array([np.bincount(self.sample_index, vector, stored) for vector in vectors])
+        batches = [slice(i, i + _VECTORS_AT_ONCE) for i in range(0, len(vectors), _VECTORS_AT_ONCE)]
+        threads = available_threads()
+        if self.shape[1] < threads * _MOST_VARIANTS and len(batches) >= threads:
+            parallel_map(sum_batch, batches)  # sharing out so few variants would waste tables
+        else:
+            for batch in batches:
+                sum_batch(batch)
 
     def _runs(self, index: Ints) -> Iterator[tuple[Bytes, Ints, Ints]]:
         """Columns in even shares for the threads: their source, its rows, and places in `index`."""
