@@ -1,0 +1,163 @@
+"""Best subset selection: a good start by local search, then branch and bound for the proof."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.problem import NO_COLUMNS, Problem
+from threshlasso.design.tasks import Task
+from threshlasso.errors import InputError
+from threshlasso.selection.choice import Choice
+from threshlasso.selection.criteria import exact_rss
+from threshlasso.selection.default_rule import default_rule
+from threshlasso.selection.neighbourhood import Model, Pool, candidates_around
+from threshlasso.selection.walk import walk
+from threshlasso.solvers.basis_pursuit import solve_basis_pursuit
+from threshlasso.solvers.best_subset import (
+    RESOLUTION,
+    Budget,
+    branch_and_bound,
+    widest_search,
+    within_reach,
+)
+from threshlasso.solvers.lasso import largest
+from threshlasso.solvers.least_squares import least_squares
+
+_LASSO_STARTS = 3
+# Where no proof is within reach, the search covers the most promising columns, up to this.
+_QUICK_SUBSETS = 10**6
+# Below this share of ‖y‖², an RSS is too close to the search's resolution for a proof.
+_LEAST_PROVABLE = 100 * RESOLUTION
+
+
+class Subset(NamedTuple):
+    support: Ints
+    rss: float
+    proved: bool = False
+
+
+def select_subset(
+    problem: Problem, size: int | str, seconds: float | None
+) -> Task[tuple[Choice, bool]]:
+    """Choose from a scaled problem, and say whether the choice is proved optimal."""
+    budget = Budget(seconds)
+    if size == "exact":
+        method, found = "Sparsest exact solution", (yield from _sparsest(problem, budget))
+    else:
+        start = (yield from default_rule(problem)).support if size == "auto" else NO_COLUMNS
+        most = min(len(start) if isinstance(size, str) else size, problem.usable, problem.dof)
+        method, found = "Best subset", (yield from _best(problem, most, budget, start))
+    note = "Proved optimal." if found.proved else "The best that was found; not proved optimal."
+    return Choice(method, found.support, notes=(note,)), found.proved
+
+
+def _sparsest(problem: Problem, budget: Budget) -> Task[Subset]:
+    """Start from basis pursuit, and rule out every smaller size or find an exact fit of it."""
+    pursuit, total = (yield from solve_basis_pursuit(problem)), float(problem.y @ problem.y)
+    if pursuit.rss > (exact := exact_rss(problem)):
+        raise InputError(
+            "No subset of the columns fits y exactly: all of them together leave a residual of "
+            f"length {np.sqrt(pursuit.rss):.3g}. Give a size."
+        )
+    best, least, proved = _refit(problem, pursuit.index), 1, True
+    while least < len(best.support) and not budget.exhausted:
+        below = len(best.support) - 1
+        # A sparser fit would need 2s dependent columns, so only a proof is left to gain.
+        if 2 * below < problem.dof and not within_reach(problem, below, budget):
+            break
+        # With few columns the bounds are sharp, and ruling out one size rules out all below it.
+        size = below if problem.usable <= problem.dof else least
+        found = yield from _best(problem, size, budget, ceiling=_LEAST_PROVABLE * total)
+        if found.rss <= exact:
+            best = found
+        else:
+            least, proved = size + 1, found.proved
+    return best._replace(proved=proved and least >= len(best.support))
+
+
+def _best(
+    problem: Problem, size: int, budget: Budget, start: Ints = NO_COLUMNS, ceiling: float = np.inf
+) -> Task[Subset]:
+    """The best subset of at most `size` columns. Only those below `ceiling` need be ruled out."""
+    if size < 2 or not problem.y.any():
+        strongest = largest(np.abs(problem.correlation), size) if size else NO_COLUMNS
+        return _refit(problem, strongest[problem.norms[strongest] > 0])._replace(proved=True)
+    model = yield from _local_search(problem, size, start)
+    best = _refit(problem, model.pool.index[model.members])
+    if best.rss <= exact_rss(problem) or len(best.support) == problem.usable:
+        return best._replace(proved=True)
+
+    index, finished = _searched_columns(problem, model, size, budget), False
+    if len(index) >= size and not budget.exhausted:
+        better, finished = branch_and_bound(
+            problem.take(index), size, min(best.rss, ceiling), budget
+        )
+        best = best if better is None else _refit(problem, index[better])
+    resolved = not exact_rss(problem) < best.rss < _LEAST_PROVABLE * (problem.y @ problem.y)
+    complete = finished and len(index) == problem.usable
+    return best._replace(proved=best.rss <= exact_rss(problem) or (complete and resolved))
+
+
+def _searched_columns(problem: Problem, model: Model, size: int, budget: Budget) -> Ints:
+    """Every column where a proof is within reach, and otherwise those closest to the model."""
+    if within_reach(problem, size, budget):
+        return np.flatnonzero(problem.norms)
+    width = widest_search(size)
+    if not budget.timed:
+        width = next((m for m in range(width) if math.comb(m + 1, size) > _QUICK_SUBSETS), width)
+    promise = -model.exchanges.min(axis=0, initial=np.inf)
+    promise[model.members] = np.inf
+    return model.pool.index[np.sort(largest(promise, width))]
+
+
+def _local_search(problem: Problem, size: int, start: Ints) -> Task[Model]:
+    """The best of several descents: from `start`, and from thresholded Lasso fits."""
+
+    def score(rss: Floats) -> Floats:
+        return np.where(np.arange(len(rss)) <= size, rss, np.inf)
+
+    path = yield from walk(problem, score)
+    stops = sorted(path.stops, key=lambda stop: stop.scores.min())
+    starts = list(dict.fromkeys(tuple(np.sort(stop.best)) for stop in stops))[:_LASSO_STARTS]
+    pool = Pool(problem, np.union1d(path.candidates, start))
+    descents = [
+        _descend(pool.model(pool.places(np.array(members, dtype=np.intp))), size)
+        for members in (*starts, start)
+    ]
+    model = min(descents, key=lambda descent: descent.rss)
+    if len(pool.index) == problem.usable:
+        return model
+    support = pool.index[model.members]
+    pool = Pool(problem, (yield from candidates_around(problem, support)))
+    return _descend(pool.model(pool.places(support)), size)
+
+
+def _descend(model: Model, size: int) -> Model:
+    """Add the best column up to `size`, then make the best exchange, while the RSS falls."""
+    while len(model.pool.index) > model.size and model.rss > exact_rss(model.pool.problem):
+        if model.size < size:
+            outside = np.delete(np.arange(len(model.pool.index)), model.members)
+            place = int(outside[model.gains[outside].argmax()])
+            if not model.gains[place]:
+                break
+            better = model.plus(place)
+        else:
+            position, place = divmod(int(model.exchanges.argmin()), len(model.pool.index))
+            if model.exchanges[position, place] >= model.rss * (1 - 1e-9):
+                break
+            better = model.exchanged(position, place)
+        if not better.rss < model.rss:
+            break
+        model = better
+    return model
+
+
+def _refit(problem: Problem, support: Ints) -> Subset:
+    """By QR. An exact fit sheds the columns that it does not need."""
+    fit = least_squares(problem.columns(support), problem.y)
+    while len(support) and fit.rss + fit.losses.min() <= exact_rss(problem):
+        support = np.delete(support, fit.losses.argmin())
+        fit = least_squares(problem.columns(support), problem.y)
+    return Subset(support, fit.rss)
