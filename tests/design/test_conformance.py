@@ -154,7 +154,40 @@ def cross_validation(X, y, weights):
     return model.mse_path_, model.alpha_, twins_summed(model.coef_)
 
 
+def dantzig(X, y, weights):
+    model = threshlasso.DantzigSelector(0.15).fit(X, y, weights)
+    return twins_summed(model.coef_), model.intercept_
+
+
+def basis_pursuit(X, y, weights):
+    return (twins_summed(threshlasso.basis_pursuit(X, y, noise_bound=12.0)),)
+
+
+def best_subset(X, y, weights):
+    model = threshlasso.BestSubset(2).fit(X, y, weights)
+    return model.coef_, model.intercept_
+
+
+def perturbation(X, y, weights):
+    model = threshlasso.AdaptiveSelection(sigma=0.3, perturbations=2).fit(X, y)
+    return model.coef_, model.intercept_
+
+
+def sample_splitting(X, y, weights):
+    return (threshlasso.estimate_noise(X, y, "refitted_cv"),)
+
+
 FITS = [default_rule, weights_and_covariates, lasso, path, cross_validation]
+FURTHER_FITS = [dantzig, basis_pursuit, best_subset, perturbation, sample_splitting]
+ONE_OF_EACH_KIND = [
+    "dense-int8-C",
+    "sparse-csr-int32",
+    "genotypes-missing",
+    "mapped-C",
+    "zarr-sharded",
+    "dask-ragged",
+    "cluster-genotypes",
+]
 
 
 @cache
@@ -162,9 +195,19 @@ def dense_answer(fit, values):
     return fit(*case(values)[1:])
 
 
-@pytest.mark.parametrize("fit", FITS)
-def test_fits_match_those_of_a_dense_array(fit, stored):
+def assert_dense_answer(fit, stored):
     _, _, y, weights = case(stored.values)
     answers = zip(fit(stored.X, y, weights), dense_answer(fit, stored.values), strict=True)
     for actual, expected in answers:
         assert_allclose(actual, expected, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_fits_match_those_of_a_dense_array(fit, stored):
+    assert_dense_answer(fit, stored)
+
+
+@pytest.mark.parametrize("stored", ONE_OF_EACH_KIND, indirect=True)
+@pytest.mark.parametrize("fit", FURTHER_FITS)
+def test_other_solvers_and_resampling_match_too(fit, stored):
+    assert_dense_answer(fit, stored)

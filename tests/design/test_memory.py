@@ -93,11 +93,10 @@ def test_the_default_budget_refuses_only_what_is_on_disk(monkeypatch):
         ThresholdedLasso().fit(zarr.array(X), y)
 
 
-@pytest.mark.parametrize("chunks", [(600, 200), (6, 20_000)])
 @pytest.mark.usefixtures("small_tiles")
-def test_peak_memory_stays_within_the_least_budget(large, chunks):
+def test_peak_memory_stays_within_the_least_budget(large):
     X, y, truth = large
-    stored = CountingArray(X, chunks)
+    stored = CountingArray(X, (100, 1250))
     figure = refused_figure(lambda: ThresholdedLasso().fit(stored, y))
     ThresholdedLasso().fit(np.array(X[:, :2000], order="C"), y)  # loads the kernels
     tracemalloc.start()

@@ -10,6 +10,8 @@ from threshlasso._typing import Floats, Ints
 
 # Wherever many columns are made dense, they come in blocks of at most this many values.
 BLOCK_VALUES = 1 << 22
+# Unless each block costs a scan of X. Every memory budget has room for this many columns.
+_LEAST_STREAMED_WIDTH = 500
 
 
 class Sweep(NamedTuple):
@@ -31,8 +33,8 @@ class Design(ABC):
     names: Sequence[str] | None = None
     # The memory that reading takes. Above 0, X is not in memory, and the default budget binds.
     buffer_bytes: int = 0
+    gather_bytes: float = 8  # what `take` then holds for each value that it gathers
     thin: bool = False  # so sparse that solvers keep its columns sparse
-    _least_block_width = 1
 
     @abstractmethod
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
@@ -61,7 +63,8 @@ class Design(ABC):
 
     def blocks(self, count: int) -> Iterator[slice]:
         """Split `count` columns into runs that are safe to make dense."""
-        width = max(self._least_block_width, BLOCK_VALUES // max(1, self.shape[0]))
+        least = _LEAST_STREAMED_WIDTH if self.buffer_bytes else 1
+        width = max(least, BLOCK_VALUES // max(1, self.shape[0]))
         return (slice(start, min(start + width, count)) for start in range(0, count, width))
 
     def name(self, column: int) -> str:

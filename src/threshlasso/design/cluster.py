@@ -79,6 +79,7 @@ class DaskDesign(tiles.TiledDesign):
         self._stored_bytes = itemsize * math.prod(self.shape)
         self._get = get_scheduler(scheduler=client) or dask.threaded.get
         self._client = getattr(self._get, "__self__", None)
+        self.gather_bytes = 2 * itemsize  # the pieces, and the whole
         self._lock = SerializableLock()
         here = 0 if self._client else min(available_threads(), len(grid.rows) * len(grid.strips))
         self.buffer_bytes = max(tiles.TILE_BYTES, int(3 * here * itemsize * grid.tile_values))
@@ -148,7 +149,8 @@ def collection_design(X: Any, client: Any = None) -> DaskDesign:
     array = getattr(X, "data", X)  # xarray's wrapper
     if math.isnan(array.size):
         array = array.copy().compute_chunk_sizes()
-    grid = tiles.Grid.merging(*checked_table(array).chunks, array.dtype.itemsize)
+    heights, widths = checked_table(array).chunks
+    grid = tiles.Grid.merging(heights, widths, array.dtype.itemsize)
     (array,) = dask.optimize(array.rechunk((grid.heights, grid.widths), method="tasks"))
     source, keys = dict(array.__dask_graph__()), array.__dask_keys__()
     design = DaskDesign(source, keys, grid, array.dtype, array.dtype.itemsize, client)

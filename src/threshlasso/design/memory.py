@@ -25,11 +25,11 @@ _VALUES_PER_COLUMN = 48
 _VALUES_PER_ROW = 300
 
 _chosen: int | None = None
-_claims: dict[int, tuple[int, int]] = {}  # by a working set's id: its design's id and its bytes
+_claims: dict[int, int] = {}  # the bytes of each live working set, by its id
 
 
 class memory_budget:
-    """Limit the memory of each fit: a number of bytes, or a size such as "4GB" or "512MiB".
+    """Limit the memory that fits use: a number of bytes, or a size such as "4GB" or "512MiB".
 
     A call sets the budget for the process, and a `with` block for that block. None restores the
     default: the environment variable THRESHLASSO_MEMORY, or else half of the machine's memory.
@@ -74,13 +74,15 @@ def fit_bytes(design: Design) -> int:
     if design.thin:
         return 2 * _vector_bytes(design)
     columns = min(p, 1000 + 4 * math.isqrt(p))  # the dearer a pass, the more the solver admits
-    return _vector_bytes(design) + _working_set_bytes(n, columns)
+    # The candidates are gathered once the working set is gone.
+    candidates = min(p, 2000 + min(p // 25, 20_000)) if design.buffer_bytes else 0
+    largest = max(_working_set_bytes(n, columns), int(candidates * n * design.gather_bytes))
+    return _vector_bytes(design) + largest
 
 
 def needed_bytes(design: Design) -> int:
     """The least budget for a fit, or for the working sets in use once they have outgrown that."""
-    claimed = sum(count for owner, count in list(_claims.values()) if owner == id(design))
-    return design.buffer_bytes + max(fit_bytes(design), claimed)
+    return design.buffer_bytes + max(fit_bytes(design), sum(_claims.copy().values()))
 
 
 def spare_share(design: Design) -> int:
@@ -89,8 +91,8 @@ def spare_share(design: Design) -> int:
 
 
 def refuse_over_budget(design: Design) -> None:
-    """The default budget refuses nothing on an X that is in memory already."""
-    if (design.buffer_bytes or _set_by_user()) and (needed := needed_bytes(design)) > budget():
+    if _binds(design) and (needed := needed_bytes(design)) > budget():
+        _claims.clear()  # a kept traceback must not count against the next attempt
         n, p = design.shape
         raise InputError(
             f"This fit on {n:,} × {p:,} values needs {format_size(needed)} of memory, but the "
@@ -101,12 +103,17 @@ def refuse_over_budget(design: Design) -> None:
 
 def claim(design: Design, working_set: object, columns: int) -> None:
     """Count a working set that is about to hold this many columns, for as long as it lives."""
-    if not (design.buffer_bytes or _set_by_user()):
+    if not _binds(design):
         return
     if (key := id(working_set)) not in _claims:
-        weakref.finalize(working_set, _claims.pop, key)
-    _claims[key] = id(design), _vector_bytes(design) + _working_set_bytes(design.shape[0], columns)
+        weakref.finalize(working_set, _claims.pop, key, None)
+    _claims[key] = _vector_bytes(design) + _working_set_bytes(design.shape[0], columns)
     refuse_over_budget(design)
+
+
+def _binds(design: Design) -> bool:
+    """The default budget refuses nothing on an X that is in memory already."""
+    return bool(design.buffer_bytes or _set_by_user())
 
 
 def _vector_bytes(design: Design) -> int:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from threshlasso._threads import available_threads
 from threshlasso._typing import Floats, Ints
 from threshlasso.design import memory, tiles
 from threshlasso.design.base import Sweep
@@ -28,13 +27,12 @@ class StreamedDesign(tiles.TiledDesign):
 
     opener: Callable[[], Any] | None = None  # opens the array again, in any process
 
-    def __init__(self, array: Any, chunk: tuple[int, int], copies: int) -> None:
-        """Reading a tile takes `copies` times its size."""
+    def __init__(self, array: Any, chunk: tuple[int, int]) -> None:
         heights, widths = map(tiles.equal_chunks, array.shape, chunk)
         super().__init__(tiles.Grid.merging(heights, widths, array.dtype.itemsize), array.dtype)
-        self.array = array
+        self.array, self.gather_bytes = array, array.dtype.itemsize
         self._tile_bytes = self.grid.tile_values * array.dtype.itemsize
-        self.buffer_bytes = copies * self._tile_bytes * available_threads()
+        self.buffer_bytes = 3 * self._tile_bytes  # compressed, decoded and assembled
 
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
         p, kept = self.shape[1], self._make_room()
@@ -86,7 +84,7 @@ class MappedDesign(StreamedDesign):
         (n, p), (down, across) = array.shape, np.abs(array.strides)
         rows_per_tile = tiles.TILE_BYTES // (p * array.itemsize)
         chunk = (max(_LEAST_MAPPED_ROWS, rows_per_tile), p) if across < down else (n, 1)
-        super().__init__(array, chunk, copies=2)
+        super().__init__(array, chunk)
         self._mapping = mapping
         self._address = byte_bounds(np.frombuffer(mapping, np.uint8))[0]
 
@@ -103,7 +101,8 @@ class ChunkedDesign(StreamedDesign):
     """A Zarr array or a chunked HDF5 data set."""
 
     def __init__(self, array: Any) -> None:
-        super().__init__(array, array.chunks, copies=3)  # compressed, decoded and assembled
+        super().__init__(array, array.chunks)
+        self.buffer_bytes += 6 * tiles.TILE_BYTES  # freed by the decoding threads, and not returned
         self._kept: dict[int, NDArray[Any]] = {}
 
     def _make_room(self) -> int:

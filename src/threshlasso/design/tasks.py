@@ -50,7 +50,7 @@ def fits_at_once(design: Design) -> int:
     room = memory.spare_share(design)
     if not design.buffer_bytes:
         room = min(room, _MOST_SHARED_BYTES)
-    return min(1 + room // memory.fit_bytes(design), _MOST_AT_ONCE)
+    return min(1 + room // (memory.fit_bytes(design) + design.buffer_bytes), _MOST_AT_ONCE)
 
 
 def together(

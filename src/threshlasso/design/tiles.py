@@ -48,8 +48,6 @@ class Grid:
 class TiledDesign(Design):
     """Storage that gathers chosen columns from their tiles, which can cost as much as a pass."""
 
-    _least_block_width = 500  # within the working set that every budget allows for
-
     def __init__(self, grid: Grid, dtype: DTypeLike) -> None:
         self.grid, self.dtype = grid, dtype
         self.shape = (sum(grid.heights), sum(grid.widths))
