@@ -7,13 +7,14 @@ import typer
 
 from threshlasso.cli import options
 from threshlasso.cli.options import names
-from threshlasso.errors import InputError
 from threshlasso.io.wording import printable
 
 if TYPE_CHECKING:
     from threshlasso.io.dataset import Dataset
     from threshlasso.selection.inference import Inference
     from threshlasso.selection.result import Fit
+
+_OUTPUTS = ("selected.csv", "model.json", "report.html")
 
 
 def fit(
@@ -96,9 +97,7 @@ def fit(
         minimum=minimum,
     )
     if out is not None:
-        if out.exists() and not out.is_dir():
-            raise InputError(f"--out takes a folder, and {out} is a file.")
-        options.refuse_overwriting([out / name for name in _OUTPUTS], [*data, pheno])
+        options.check_outputs([out / name for name in _OUTPUTS], [*data, pheno])
     with threads(jobs):
         dataset = read_dataset(
             data,
@@ -129,9 +128,6 @@ def fit(
         print(f"\nWrote {', '.join(_OUTPUTS)} in {printable(str(out))}.")
     elif evidence is None and result.selected:
         print("\nFor p-values and intervals add --inference, and for a full report --out DIR.")
-
-
-_OUTPUTS = ("selected.csv", "model.json", "report.html")
 
 
 def _write(

@@ -1,5 +1,6 @@
 """The entry point. Commands import the heavy libraries only when they run."""
 
+import gc
 import io
 import os
 import sys
@@ -46,10 +47,12 @@ def main() -> None:
     """Run a command. A mistake, Ctrl-C or a closed pipe ends it without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has every letter
+    gc.set_threshold(100_000)  # collecting garbage amid the imports is a tenth of a short run
     try:
         try:
             app()
         finally:
+            gc.freeze()  # and so is collecting it at exit
             sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,6 +1,7 @@
 """The options that several commands share, and how they print."""
 
 import csv
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -67,7 +68,11 @@ def print_json(content: Any) -> None:
     print(json_text(content), end="")
 
 
-def refuse_overwriting(outputs: Iterable[Path], inputs: Sequence[Path | None]) -> None:
+def check_outputs(outputs: Iterable[Path], inputs: Sequence[Path | None]) -> None:
+    """Refuse, before the work is done, outputs that cannot be written or are also inputs."""
     for output in outputs:
         if output.is_file() and any(p and p.is_file() and output.samefile(p) for p in inputs):
             raise InputError(f"--out would overwrite {output}, which is an input.")
+        folder = next(parent for parent in output.absolute().parents if parent.exists())
+        if not output.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"--out cannot be used: {folder} is no folder that can be written to.")

@@ -27,7 +27,7 @@ def predict(
     from threshlasso.io.model import load_model
 
     if out is not None:
-        options.refuse_overwriting([out], [model, model / "model.json", *data, pheno])
+        options.check_outputs([out], [model, model / "model.json", *data, pheno])
     saved = load_model(model)
     prediction = saved.predict_files(data, pheno=pheno, id_column=id_column, samples_in=samples_in)
     options.tell(prediction.account)

@@ -1,8 +1,9 @@
 """The reader that every command uses: from files to a regression, with an account of each step."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def read_dataset(
     """
     covariates, exclude, categorical = map(_as_list, (covariates, exclude, categorical))
     roles = [name for name in (target, weights) if name is not None]
-    layout = Layout({*roles, *covariates, *categorical}, id_column, samples_in)
+    layout = Layout({*roles, *covariates, *categorical}, id_column, samples_in, exclude)
     files = open_files(paths, pheno, layout)
     covariates = files.expand(covariates, "covariate")
     roles = [*roles, *covariates]
@@ -86,9 +87,10 @@ def read_dataset(
     row_weights = None if weights is None else _weights(files, weights)
     y, classes = (None, {}) if target is None else outcome_of(files.column(target), 0)
     if classes:
-        coding = " and ".join(f"{k} ({np.sum(y == v):,}) as {v:g}" for k, v in classes.items())
+        sizes = " and ".join(f"{name} ({np.sum(y == code):,})" for name, code in classes.items())
+        codes = " and ".join(f"{code:g}" for code in classes.values())
         files.account.append(
-            f"{target} has two classes, {coding}, and is fitted as a linear model."
+            f"{target} has two classes, {sizes}: a linear model is fitted to {codes}."
         )
     if excluded:
         files.account.append(f"Excluded {counted(len(excluded), 'column')}: {listed(excluded)}.")
@@ -114,18 +116,21 @@ class _Blocks:
         self.designs: list[Design] = []
         self.names: list[str] = []
         self.indicators: dict[str, Indicator] = {}
-        self.annotations: dict[int, dict[str, Sequence[object]]] = {}
+        self.annotations: dict[int, dict[str, Any]] = {}
 
     def add_predictors(self, part: Part, taken: set[str], categorical: set[str]) -> None:
         source = part.source
         wanted = np.fromiter((name not in taken for name in source.names), bool)
         wanted[list(part.labels)] = False
         index = np.flatnonzero(wanted)
+        if len(labels := [source.names[j] for j in sorted(part.labels)]) > 1:
+            self.account.append(f"These identify samples, and are no predictors: {listed(labels)}.")
         if not isinstance(source, Matrix):
             self.add_sheet(source.take(part.rows, index), categorical)
         elif len(index):
             if not categorical.isdisjoint(names := [source.names[j] for j in index.tolist()]):
                 raise InputError(f"In {source.file}, only a covariate can be categorical.")
+            self.account += source.imputed
             self.annotations[len(self.names)] = {
                 key: np.asarray(values)[index] for key, values in source.annotations.items()
             }
@@ -144,7 +149,7 @@ class _Blocks:
     def _add(self, design: Design, names: list[str]) -> None:
         if shared := sorted(set(names).intersection(self.names)):
             raise InputError(
-                f"More than one file has predictors named {listed([*map(repr, shared)])}. Files are "
+                f"Several files have predictors named {listed([*map(repr, shared)])}. Files are "
                 "joined side by side: rename those columns, or leave them out with --exclude."
             )
         self.designs.append(design)

@@ -63,9 +63,9 @@ def encode(sheet: Sheet, categorical: Collection[str], *, drop_first: bool = Fal
 
     account = [f"Left out as labels, since every value differs: {listed(labels)}."] * bool(labels)
     account += [f"Encoded as categories: {listed(categories)}."] * bool(categories)
-    if count := np.count_nonzero(gaps):
+    if count := int(np.count_nonzero(gaps)):
         np.copyto(array, observed_means(array), where=np.isnan(array))
-        columns = [sheet.names[j] for j in np.flatnonzero(gaps.any(axis=0))]
+        columns = [sheet.names[j] for j in np.flatnonzero(gaps.any(axis=0)).tolist()]
         account.append(
             f"Imputed {counted(count, 'missing value')} by the mean, in {listed(columns)}."
         )

@@ -5,22 +5,25 @@ import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from threshlasso.design.dense import DenseDesign
+from threshlasso.design.convert import as_design
 from threshlasso.errors import InputError
+from threshlasso.io.arrays import read_array
 from threshlasso.io.atomic import StrPath
 from threshlasso.io.encode import observed_means
 from threshlasso.io.grid import find_table
 from threshlasso.io.sources import Matrix, Sheet, Source
 
 MOST_TEXT_BYTES = 2 << 30
+_CHUNK_BYTES = 1 << 18
 _LINE_END = "\x1e"  # ASCII's record separator
 _SAMPLED_LINES = 40
 
@@ -39,11 +42,13 @@ def read_text(path: Path) -> Sheet:
     if separator == " ":
         raw = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]{2,}|\t", b" ", raw))
     # Every separator is made to end a record, and each line's end becomes a record of its own.
-    line_end = f"{separator}{_LINE_END}{separator}".encode()
-    raw = (raw if raw.endswith(b"\n") else raw + b"\n").replace(b"\n", line_end)
+    line_end = f"{separator}{_LINE_END}{separator}"
+    raw += b"" if raw.endswith(b"\n") else b"\n"
+    length, raw = len(raw), raw.replace(b"\n", line_end.encode())
+    lines = (len(raw) - length) // (len(line_end) - 1)
     try:
         text = pl.read_csv(
-            raw, has_header=False, schema={"cell": pl.String}, eol_char=separator, separator="\0"
+            raw, has_header=False, schema={"cell": pl.String}, eol_char=separator, separator="\x1f"
         ).to_series()
     except pl.exceptions.PolarsError as error:
         raise InputError(
@@ -52,26 +57,31 @@ def read_text(path: Path) -> Sheet:
         ) from None
     del raw
     ends = (text == _LINE_END).arg_true().to_numpy().astype(np.intp)
+    if len(ends) < lines:  # some were inside quotation marks
+        text = text.str.replace_all(line_end, "\n", literal=True)
     starts = np.append(0, ends + 1)[:-1]
-    sheet = find_table(path.name, text, starts, ends - starts, "line")
-    return replace(sheet, names=[name.replace(line_end.decode(), " ") for name in sheet.names])
+    return find_table(path.name, text, starts, ends - starts, "line")
 
 
 def read_workbook(path: Path) -> Sheet:
-    """The first worksheet."""
+    """The first worksheet that has more than one column, which a cover sheet seldom does."""
     import fastexcel
 
     try:
         book = fastexcel.read_excel(path.read_bytes())
+        load = partial(book.load_sheet, header_row=None, skip_rows=0)
+        name = next(
+            (name for name in book.sheet_names if load(name).width > 1), book.sheet_names[0]
+        )
         shown, exact = (
-            book.load_sheet(0, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-            for dtype in ("string", "float")
+            load(name, dtypes="string").to_polars(),
+            load(name, dtypes="float").to_polars(),
         )
     except fastexcel.FastExcelError as error:
         raise InputError(f"{path.name} is no readable workbook: {_first_line(error)}") from None
     height, width = shown.shape
     if not width:
-        raise InputError(f"The first worksheet of {path.name} is empty.")
+        raise InputError(f"{path.name} is empty.")
     by_row = np.arange(height * width).reshape(width, height).T.ravel()
     text, number = (pl.concat(frame.get_columns()).gather(by_row) for frame in (shown, exact))
     rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)  # to nine places
@@ -79,7 +89,7 @@ def read_workbook(path: Path) -> Sheet:
     sheet = find_table(path.name, text, np.arange(height) * width, np.full(height, width), "row")
     if len(book.sheet_names) == 1:
         return sheet
-    return replace(sheet, notes=(f"Only worksheet {book.sheet_names[0]!r} is read.", *sheet.notes))
+    return replace(sheet, notes=(f"Only worksheet {name!r} is read.", *sheet.notes))
 
 
 def read_parquet(path: Path) -> Sheet:
@@ -105,7 +115,7 @@ def read_npy(path: Path) -> Matrix:
             f"but has type {stored.dtype} and shape {stored.shape}."
         )
     names = [path.stem] if stored.ndim == 1 else [f"x{j}" for j in range(stored.shape[1])]
-    design = DenseDesign(np.asarray(stored).reshape(len(stored), -1))
+    design = read_array(path) if stored.ndim == 2 else as_design(stored[:, None])
     gaps = np.flatnonzero(np.isnan(design.products(np.ones((1, len(stored))))[0]))
     matrix = Matrix(path.name, design, names, positional=stored.ndim == 2)
     if not len(gaps):
@@ -120,10 +130,10 @@ def read_npy(path: Path) -> Matrix:
         filled[rows, gaps[span][places]] = observed_means(block.T)[places]
         count += len(rows)
     note = f"Imputed {count:,} missing value(s) in {len(gaps):,} column(s) by the column's mean."
-    return replace(matrix, design=DenseDesign(filled), notes=(note,), unfilled=design.columns)
+    return replace(matrix, design=as_design(filled), imputed=(note,), unfilled=design.columns)
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Path], Source]] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
     ".npy": read_npy,
@@ -131,18 +141,18 @@ _READERS = {
 
 
 def _contents(path: Path) -> bytes:
-    if path.stat().st_size <= MOST_TEXT_BYTES:
-        opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
-        try:
-            with opener(path, "rb") as file:
-                raw: bytes = file.read(MOST_TEXT_BYTES + 1)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{path.name} is no whole gzip file: {error}") from None
-        if len(raw) <= MOST_TEXT_BYTES:
-            return raw
-    raise InputError(
-        f"{path.name} holds over {MOST_TEXT_BYTES >> 30} GiB of text. Store it as Parquet or .npy."
-    )
+    opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
+    size, raw = path.stat().st_size, io.BytesIO()
+    try:
+        with opener(path, "rb") as file:
+            while size <= MOST_TEXT_BYTES and raw.write(file.read(_CHUNK_BYTES)):
+                size = raw.tell()
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path.name} is no whole gzip file: {error}") from None
+    if size > MOST_TEXT_BYTES:
+        limit = f"{MOST_TEXT_BYTES >> 30} GiB"
+        raise InputError(f"{path.name} holds over {limit} of text. Store it as Parquet or .npy.")
+    return raw.getvalue()
 
 
 def _separator(raw: bytes) -> str:

@@ -28,7 +28,8 @@ class Prediction:
 def predict_files(
     model: SavedModel, paths: Paths, pheno: StrPath | None, id_column: str | None, samples_in: str
 ) -> Prediction:
-    layout = Layout({term.column for term in model.terms}, id_column, samples_in)
+    columns = {term.column for term in model.terms}
+    layout = Layout(columns, id_column, samples_in, independent=False)
     return _predict(model, open_files(paths, pheno, layout))
 
 

@@ -12,6 +12,8 @@ from threshlasso.design.base import Design
 from threshlasso.errors import InputError
 from threshlasso.io.cells import parse_cells
 
+_WIDE = 500  # from this many columns on, copying row by row beats NumPy's general indexing
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -140,6 +142,7 @@ class Matrix:
     annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     # Reads columns as the file has them, where `design` fills in missing values.
     unfilled: Callable[[Ints], Floats] | None = None
+    imputed: tuple[str, ...] = ()  # sentences on that filling
     positional: bool = False  # the names only number the columns
 
     def __len__(self) -> int:
@@ -157,6 +160,9 @@ Source = Sheet | Matrix
 def _block(cells: Any, rows: Ints, columns: Ints) -> Any:
     if cells.flags.f_contiguous and not cells.flags.c_contiguous:
         return _block(cells.T, columns, rows).T
-    if np.array_equal(rows, np.arange(len(cells))):
-        return cells.take(columns, axis=1)
-    return cells[np.ix_(rows, columns)]
+    if len(columns) < _WIDE:
+        return cells[np.ix_(rows, columns)]
+    block = np.empty((len(rows), len(columns)), cells.dtype)
+    for out, row in zip(block, rows, strict=True):
+        cells[row].take(columns, out=out, mode="clip")  # "raise" would copy through a buffer
+    return block

@@ -54,7 +54,7 @@ def html_report(
         version=__version__,
         fit=fit,
         origin=origin,
-        headline=summary.headline(fit),
+        answer=[summary.headline(fit), *summary.verdict(fit, inference)],
         header=header,
         rows=rows,
         sentences=summary.fit_sentences(fit),
@@ -91,6 +91,8 @@ def _pictures(fit: Fit, data: Data, inference: Inference | None) -> list[Picture
         pictures.append(picture("Coefficients", caption, draw, 0.9 + 0.26 * shown))
     if fit.trace and fit.trace.columns:
         caption = "The selected variables are blue, and the others grey."
+        if fit.threshold is None:
+            caption += " This method has no single threshold: the criterion below sets the size."
         pictures.append(picture("Lasso path", caption, partial(plots.plot_path, fit), 3.8))
     if fit.trace and len(fit.trace.criterion):
         caption = "The best score found at each size, before any final checks. Lower is better."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from threshlasso._typing import Floats
 from threshlasso.design.data import as_data
@@ -62,7 +62,7 @@ def plot_path(model: Any, ax: Axes | None = None) -> Axes:
             -fit.threshold, fit.threshold, color=MARK, alpha=0.12, lw=0, label="below the threshold"
         )
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, fontsize="small", loc="upper left")
+        ax.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     ax.set_ylabel("standardised coefficient")
     return ax
 
@@ -125,20 +125,29 @@ def _draw_path(ax: Axes, fit: Fit, trace: Trace, chosen: np.ndarray) -> None:
             fit.alpha, color=MARK, linestyle="--", linewidth=1, label="the fit selected from"
         )
     ax.set(xscale="log", xlim=(alphas[0], alphas[-1]), xlabel="penalty (alpha)")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if alphas[0] < 300 * alphas[-1] else (1,)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.autoscale_view(scalex=False)
     names = [column.name for column, c in zip(trace.columns, chosen, strict=True) if c]
     _label_ends(ax, names, coefs[-1, chosen])
 
 
 def _label_ends(ax: Axes, names: list[str], ends: Floats) -> None:
-    """Name the largest paths at the right edge, as far as there is room."""
-    gap, taken = np.ptp(ax.get_ylim()) / 22, list[float]()
-    for i in np.argsort(-np.abs(ends)):
-        if len(taken) < _MOST_LABELS and all(abs(ends[i] - other) > gap for other in taken):
-            taken.append(ends[i])
-            place = (1.01, ends[i], _label(names[i]))
-            style: dict[str, Any] = {"va": "center", "fontsize": "small", "color": SELECTED}
-            ax.text(*place, transform=ax.get_yaxis_transform(), parse_math=False, **style)
+    """Name the largest paths at the right edge, each a line or more above the last."""
+    largest = np.argsort(-np.abs(ends))[:_MOST_LABELS]
+    gap, height = np.ptp(ax.get_ylim()) / 24, -np.inf
+    style: dict[str, Any] = {"va": "center", "fontsize": "small", "color": SELECTED}
+    for i in sorted(largest, key=ends.__getitem__):
+        height = max(ends[i], height + gap)
+        ax.text(
+            1.01,
+            height,
+            _label(names[i]),
+            transform=ax.get_yaxis_transform(),
+            parse_math=False,
+            **style,
+        )
 
 
 def _fit(model: Any) -> Fit:

@@ -26,7 +26,7 @@ def summarize(fit: Fit, inference: Inference | None = None) -> Summary:
     """The selected variables, then what a reader needs in order to judge them."""
     table = [f"  {line}" for line in aligned(coefficient_rows(fit, inference))]
     paragraphs = [
-        _wrapped([headline(fit)]),
+        _wrapped([headline(fit), *verdict(fit, inference)]),
         table,
         _wrapped([*fit_sentences(fit), *([STRENGTH] if fit.selected and not inference else [])]),
         _wrapped(inference_sentences(fit, inference) if inference else []),
@@ -52,10 +52,19 @@ def headline(fit: Fit) -> str:
     return f"Selected {count} of {candidates}, from {counted(fit.n, 'sample')} ({fit.method})."
 
 
+def verdict(fit: Fit, inference: Inference | None) -> list[str]:
+    """How many of the selected variables the test confirms."""
+    if not (inference and inference.half_samples and fit.selected):
+        return []
+    count = sum(evidence.p_value <= inference.level for evidence in inference.selected)
+    level = f"a family-wise error rate of {_percent(inference.level)}"
+    return [f"Significant at {level}: {count} of {len(fit.selected)}."]
+
+
 def coefficient_rows(fit: Fit, inference: Inference | None) -> list[list[str]]:
     """A header, and a row for each term of the model."""
     header = ["variable", "coefficient", "strength"]
-    rows = [[v.name, _number(v.coef), f"{min(v.strength, 1e99):.3g}"] for v in fit.selected]
+    rows = [[v.name, _number(v.coef), _strength(v.strength)] for v in fit.selected]
     if inference and fit.selected:
         header += ["p-value", f"{_percent(1 - inference.level)} interval", "chosen", "or stand-in"]
         for row, e in zip(rows, inference.selected, strict=True):
@@ -157,6 +166,10 @@ def _names(columns: Sequence[Column], most: int = 5) -> str:
 
 def _number(value: float) -> str:
     return f"{value:#.4g}".rstrip(".")
+
+
+def _strength(value: float) -> str:
+    return f"{value:.1f}" if value < 1e4 else f"{value:.0e}"
 
 
 def _percent(share: float) -> str:

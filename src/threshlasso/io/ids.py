@@ -1,0 +1,116 @@
+"""Which of a table's columns could hold its sample IDs."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from threshlasso._typing import Ints
+from threshlasso.io.encode import looks_numeric
+from threshlasso.io.sources import Sheet, Source
+
+_UNNAMED = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas put above row names
+_ID_NAME = re.compile(
+    r"Unnamed: 0|__index_level_0__|(?i:#?[fie]?id|.*[ ._-]id|rownames?"
+    r"|(sample|subject|patient|participant|individual)[ ._-]?(id|name|no|number)?)|.*[a-z]I[Dd]"
+)
+_LEADING_COLUMNS = 20  # a column with no telling name is taken for IDs only among these
+
+
+class Ids(NamedTuple):
+    """One reading of a file's sample IDs."""
+
+    values: Sequence[str]  # none where the column is a label, but not one to join on
+    column: int | None = None  # None: they come with the source, or are its header
+    sure: bool = True  # unsure ones could as well be a measurement
+
+
+class Overlap(NamedTuple):
+    shared: int
+    ours: Ids
+    theirs: Ids
+    ambiguous: bool = False  # other columns match as many samples, in another way
+
+    def rows(self) -> Ints:
+        """Our row for each of theirs, or -1."""
+        places = {value: row for row, value in enumerate(self.ours.values) if value}
+        return np.array([places.get(value, -1) for value in self.theirs.values], dtype=np.intp)
+
+
+def id_choices(source: Source, variables: Collection[str], stated: str | None = None) -> list[Ids]:
+    """Every reading of a file's IDs that its contents allow, the likeliest first."""
+    if source.ids is not None or not isinstance(source, Sheet):
+        return [] if source.ids is None else [Ids(source.ids)]
+    names = source.names
+    named = {j for j, name in enumerate(names) if _ID_NAME.fullmatch(name) or not (j or name)}
+    columns = sorted({*range(min(len(names), _LEADING_COLUMNS)), *named})
+    readings = (_as_ids(source, j, j in named) for j in columns if names[j] not in variables)
+    choices = [ids for ids in readings if ids is not None]
+    if stated is not None and stated in names:
+        first = Ids(source.text(names.index(stated)), names.index(stated))
+        return [first, *(ids._replace(values=()) for ids in choices if ids.sure)]
+
+    def rank(ids: Ids) -> tuple[bool, bool, int, bool]:
+        is_iid = names[ids.column or 0].lstrip("#") == "IID"
+        return not ids.sure, _numbers_the_rows(source, ids), -len(set(ids.values)), not is_iid
+
+    choices.sort(key=rank)
+    # Row numbers would match any other file's, so they are IDs only for want of better.
+    return choices[:1] + [
+        ids._replace(values=()) if _numbers_the_rows(source, ids) else ids for ids in choices[1:]
+    ]
+
+
+def has_ids(choices: Sequence[Ids]) -> bool:
+    """Whether a file seems to identify its samples, so that row order must not be trusted."""
+    return any(ids.sure or (ids.column == 0 and _distinct(ids)) for ids in choices)
+
+
+def best_overlap(ours: Sequence[Ids], theirs: Sequence[Ids]) -> Overlap:
+    """The reading on each side under which two files share the most samples."""
+    both_sure = any(ids.sure for ids in ours) and any(ids.sure for ids in theirs)
+    best, best_rank = Overlap(0, Ids(()), Ids(())), (0, 0)
+    sides = ([(ids, set(ids.values) - {""}) for ids in side] for side in (ours, theirs))
+    for (mine, values), (other, known) in product(*sides):
+        shared, sure = len(values & known), mine.sure + other.sure
+        # Measurements share a few values by chance, and all of them if they are ranks.
+        most = 2 * shared > min(len(values), len(known)) and (_distinct(mine) or _distinct(other))
+        if not shared or not (sure == 2 or (most and (sure or not both_sure))):
+            continue
+        found = Overlap(shared, mine, other)
+        if (sure, shared) > best_rank:
+            best, best_rank = found, (sure, shared)
+        elif (sure, shared) == best_rank and not np.array_equal(found.rows(), best.rows()):
+            best = best._replace(ambiguous=True)
+    return best
+
+
+def _as_ids(sheet: Sheet, column: int, named_like_ids: bool) -> Ids | None:
+    numbers = sheet.numbers[~np.isnan(sheet.numbers[:, column]), column]
+    wordy = bool(sheet.words[:, column].sum() > len(numbers))
+    whole = np.array_equal(numbers, np.round(numbers))
+    if not (wordy or named_like_ids or (whole and len(np.unique(numbers)) == len(sheet))):
+        return None
+    values = sheet.text(column)
+    distinct = len(set(values) - {""})
+    if named_like_ids:
+        sure = 2 * distinct > len(values) and (wordy or whole or column == 0)
+    elif column == 0:
+        padded = any(re.fullmatch(r"0\d+", value) for value in values)
+        sure = 2 * distinct > len(values) and (wordy or padded) and not looks_numeric(values)
+    else:
+        sure = wordy and distinct == len(values) > 2 and not looks_numeric(values)
+    return Ids(values, column, sure) if sure or distinct > 2 else None
+
+
+def _numbers_the_rows(sheet: Sheet, ids: Ids) -> bool:
+    column = ids.column or 0
+    numbers = sheet.numbers[:, column]
+    counting = numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return sheet.names[column] in _UNNAMED and counting
+
+
+def _distinct(ids: Ids) -> bool:
+    return len(set(ids.values)) == len(ids.values)
