@@ -38,7 +38,7 @@ class AdaptiveSelection(Selector):
         `theory.nested_g0`, which needs a given order.
     penalty_range : (low, high) or a list of such pairs, optional
         The penalties to choose from. By default 2 to log n in a given order. In the Lasso's order
-        it reaches 2 log p, and its low end rises above 2 once p exceeds about n/3.
+        it reaches 2 log p, and starts where noise would pass as often as variables pass 2 log p.
     perturbations : int, optional
         By default 200 in a given order and 100 in the Lasso's.
     perturbation_size : float, default=0.5

@@ -1,4 +1,4 @@
-"""Degrees of freedom and prediction error of any regressor, with its selection and tuning counted."""
+"""Degrees of freedom and prediction error of any regressor, its selection and tuning included."""
 
 from dataclasses import dataclass
 from typing import Any

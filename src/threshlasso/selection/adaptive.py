@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from threshlasso import checks
 from threshlasso._typing import Floats, Ints
@@ -135,14 +134,9 @@ def noise_for_cp(problem: Problem) -> Task[float]:
     return (yield from refit_noise(problem))
 
 
-def default_range(problem: Problem, order: str) -> tuple[float, float]:
-    """From AIC to BIC. The Lasso brings the luckiest noise first, so both ends rise with p."""
-    n, p = problem.n, max(problem.usable, 1)
-    if order == "given":
-        return 2.0, max(2.0, float(np.log(n)))
-    # The penalty that noise passes about once for every 20 samples.
-    low = max(2.0, float(special.chdtri(1, min(1.0, n / 20 / p))))
-    return low, max(low, float(np.log(n)), float(2 * np.log(p)))
+def in_noise_units(problem: Problem, rss: Floats, sigma: float) -> Floats:
+    """RSS/sigma². Without noise, rounding takes its place."""
+    return rss / max(sigma**2, exact_rss(problem))
 
 
 def _select(problem: Problem, settings: Settings) -> Task[Selection]:
@@ -150,23 +144,22 @@ def _select(problem: Problem, settings: Settings) -> Task[Selection]:
         ordering = given_order(problem)
         return (yield from _choose(ordering, settings, settings.sigma or _noise_of(ordering)))
     sigma = settings.sigma or (yield from noise_for_cp(problem))
-    variance = max(sigma**2, exact_rss(problem))
-    mildest = (
-        _grid(problem, settings)[0] if settings.criterion == "adaptive" else settings.criterion
-    )
 
     def reach(rss: Floats) -> int:
         """Well past the best model so far, and further while more than noise is left."""
+        misfit, mildest = in_noise_units(problem, rss, sigma), settings.criterion
+        if mildest == "adaptive":
+            mildest = float(_intervals(problem, settings, misfit).min())
         costs = penalties.size_costs(mildest, problem.n, problem.usable, len(rss))
-        unexplained = rss[-1] / variance > problem.dof + 4 * np.sqrt(2 * problem.dof)
-        return 20 + int(1.5 * (len(rss) if unexplained else np.argmin(rss / variance + costs)))
+        unexplained = misfit[-1] > problem.dof + 4 * np.sqrt(2 * problem.dof)
+        return 20 + int(1.5 * (len(rss) if unexplained else np.argmin(misfit + costs)))
 
     return (yield from _choose((yield from entry_order(problem, reach)), settings, sigma))
 
 
 def _choose(ordering: Ordering, settings: Settings, sigma: float) -> Task[Selection]:
     problem, family = ordering.problem, ordering.family
-    misfit = family.rss / max(sigma**2, exact_rss(problem))
+    misfit = in_noise_units(problem, family.rss, sigma)
     criterion, curve = settings.criterion, None
     if criterion == "adaptive":
         curve = yield from _risk_curve(ordering, misfit, settings, sigma)
@@ -195,16 +188,19 @@ def _choose(ordering: Ordering, settings: Settings, sigma: float) -> Task[Select
     return Selection(choice, family.order, penalty, curve)
 
 
-def _grid(problem: Problem, settings: Settings) -> Floats:
-    given = settings.penalty_range
-    chosen = default_range(problem, settings.order) if given is None else given
-    return penalties.penalty_grid(penalties.intervals_of(chosen))
+def _intervals(problem: Problem, settings: Settings, misfit: Floats) -> Floats:
+    if settings.penalty_range is not None:
+        return penalties.intervals_of(settings.penalty_range)
+    if settings.order == "given":
+        return np.array([penalties.range_for_given_order(problem.n)])
+    return np.array([penalties.range_for_lasso_order(problem.n, problem.usable, misfit)])
 
 
 def _risk_curve(
     ordering: Ordering, misfit: Floats, settings: Settings, sigma: float
 ) -> Task[RiskCurve]:
-    problem, grid = ordering.problem, _grid(ordering.problem, settings)
+    problem = ordering.problem
+    grid = penalties.penalty_grid(_intervals(problem, settings, misfit))
     sizes = penalties.best_sizes(misfit, grid)
     if sigma**2 <= exact_rss(problem) or (len(misfit) == 1 and not problem.alpha_max):
         g0 = 2.0 * sizes  # without noise, the choice costs nothing
@@ -221,11 +217,13 @@ def _perturbed_g0(
 ) -> Task[Floats]:
     """Rerun the ordering and the choice on y + δ, with the same draws for every penalty."""
     count = settings.perturbations or (200 if settings.order == "given" else 100)
-    rng, tau = np.random.default_rng(settings.random_state), settings.perturbation_size * sigma
+    tau = settings.perturbation_size * sigma
     # Judged against sigma alone, the noisier reruns would overfit, and g0 would come out too high.
     noisier = float(np.hypot(sigma, tau))
     response, shift, shift_before = yield from ordering.rerun(
-        lambda length: tau * perturbation.draw_shifts(count, length, settings.g0, rng),
+        lambda length: (
+            tau * perturbation.draw_shifts(count, length, settings.g0, settings.random_state)
+        ),
         noisier / sigma,
     )
     unexplained = _running_sums((response[:, ::-1] / noisier) ** 2)[:, ::-1]
@@ -253,10 +251,10 @@ def _noise_of(ordering: Ordering) -> float:
 def _notes(ordering: Ordering, size: int, curve: RiskCurve | None) -> tuple[str, ...]:
     notes, problem, order = [], ordering.problem, ordering.family.order
     if curve:
-        best = curve.best
+        penalty, g0, risk = (c[curve.best] for c in (curve.penalties, curve.g0, curve.risk))
         notes.append(
-            f"The data chose the penalty {curve.penalties[best]:.3g}, with {curve.g0[best] / 2:.1f} "
-            f"degrees of freedom and an estimated prediction error of {curve.risk[best]:.4g}."
+            f"The data chose the penalty {penalty:.3g}, with {g0 / 2:.1f} degrees of freedom "
+            f"and an estimated mean squared prediction error of {risk:.4g}."
         )
     if isinstance(ordering, LassoOrdering):
         cut_short = size == ordering.count < problem.usable

@@ -28,6 +28,8 @@ from threshlasso.solvers.least_squares import least_squares
 Rule = Callable[[Data, Problem], Task[Choice]]
 
 _LEAST_HALF = 5  # rows, beside one for each unpenalised column
+# A weak variable's stand-ins include unrelated near misses, some of which every half-sample selects.
+_ALIKE = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Evidence(Column):
     low: float  # the intervals hold for all variables at once; infinite where most screens miss it
     high: float
     frequency: float  # the share of half-samples that select it
-    group_frequency: float  # the share that select it or one of its stand-ins
+    group_frequency: float  # the share that select it or a stand-in with |correlation| ≥ 0.5
 
 
 @dataclass(frozen=True)
@@ -135,8 +137,9 @@ def _on_halves(
 def _held_out_r2(data: Data, rule: Rule, folds: Sequence[Split]) -> Task[tuple[float, float]]:
     def one(problem: Problem, test: Ints) -> Task[Floats]:
         training = _without(data, test)
-        support = (yield from rule(training, problem)).support
-        coef = least_squares(problem.columns(support), problem.y).coef
+        choice = yield from rule(training, problem)
+        support, fitted = choice.support, problem.y if choice.fitted is None else choice.fitted
+        coef = least_squares(problem.columns(support), fitted).coef
         whole, covariates = held_out_errors(data, problem, test, support, np.outer([1, 0], coef))
         mean = np.average(data.y, weights=training.weights) if data.fit_intercept else 0.0
         weights = data.row_weights[test]
@@ -159,7 +162,10 @@ def _evidence(
     columns = np.union1d(fit.support, np.flatnonzero((chosen > 0.5) | (tested > 0.5)))
     jointly = chosen.copy()
     for variable in fit.selected:
-        group = {variable.index, *(stand_in.index for stand_in in variable.stand_ins)}
+        group = {
+            variable.index,
+            *(s.index for s in variable.stand_ins if abs(s.correlation) >= _ALIKE),
+        }
         jointly[variable.index] = np.mean([not group.isdisjoint(s.tolist()) for s in supports])
     figures = np.column_stack([*pooled(tests, columns)[1:], chosen[columns], jointly[columns]])
     return {

@@ -9,9 +9,8 @@ from threshlasso._typing import Floats, Ints
 from threshlasso.design.data import Data
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task, run
-from threshlasso.selection.adaptive import noise_for_cp
+from threshlasso.selection.adaptive import in_noise_units, noise_for_cp
 from threshlasso.selection.choice import Choice
-from threshlasso.selection.criteria import exact_rss
 from threshlasso.selection.describe import describe
 from threshlasso.selection.neighbourhood import Pool, closest
 from threshlasso.selection.result import Fit
@@ -49,7 +48,7 @@ class CpCurve:
     def of(cls, problem: Problem, solutions: list[Solution], sigma: float) -> "CpCurve":
         alphas, rss = np.array([(s.alpha, s.rss) for s in solutions]).T
         sizes = np.array([len(s.index) for s in solutions])
-        misfit = rss / max(sigma**2, exact_rss(problem))
+        misfit = in_noise_units(problem, rss, sigma)
         return cls(alphas, sizes, misfit + problem.n + 2 * (sizes - problem.dof))
 
     def pick(self, minimum: str) -> int:

@@ -23,7 +23,7 @@ from threshlasso.solvers.least_squares import triangularize
 MOST_ENTRANTS = 1000
 _FIRST_ENTRANTS = 50
 _MOST_VALUES = 1 << 29  # of the columns in a given order, which are held dense
-# As in R's lm, a column with less than this share of its length outside the earlier ones is aliased.
+# A column with less than this share of its length outside the earlier ones is aliased.
 _ALIASED = 1e-7
 
 Draw = Callable[[int], Floats]  # perturbations of a given length, a row for each
@@ -53,7 +53,9 @@ class Ordering:
         yield
 
     def pool(self, size: int) -> Pool | None:
-        return None
+        """Where to look for the stand-ins of a model of this size, if that is known."""
+        problem = self.problem
+        return Pool(problem, np.arange(problem.p)) if problem.usable < problem.dof else None
 
 
 @dataclass(frozen=True)

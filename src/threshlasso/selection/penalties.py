@@ -47,6 +47,23 @@ def closed_form_g0(penalties: Floats, spare: int) -> Floats:
     return np.array([2 * special.chdtrc(j + 2, j * penalty).sum() for penalty in penalties])
 
 
+def range_for_given_order(n: int) -> tuple[float, float]:
+    """From AIC to BIC. Below 2, the true model is found less often than by plain Cp."""
+    return 2.0, max(2.0, float(np.log(n)))
+
+
+def range_for_lasso_order(n: int, p: int, misfit: Floats) -> tuple[float, float]:
+    """Up to RIC, and down to where noise would pass as often as variables pass RIC.
+
+    The Lasso brings the luckiest noise first, so a low end of 2 would select it even where nothing
+    else is to be found.
+    """
+    ric = fixed_penalty("ric", n, p)
+    passing = min(max(best_sizes(misfit, np.array([ric]))[0], 0.2), n / 20)
+    low = max(2.0, float(special.chdtri(1, min(1.0, passing / max(p, 1)))))
+    return low, max(low, ric, float(np.log(n)))
+
+
 def intervals_of(penalty_range: Any) -> Floats:
     """A row (low, high) for each interval of a user's range."""
     try:

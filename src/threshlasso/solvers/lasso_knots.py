@@ -5,7 +5,6 @@ if some were missing. Nearby responses share those passes and one Gram matrix.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -24,6 +23,7 @@ _KNOTS_PER_ENTRANT = 8
 _SLACK = 0.1
 # A column is worth a slot once its |gradient|/alpha gets this far.
 _CLOSE = 0.8
+_TIED = 1e-9
 _MOST_SHARED = 4096  # slots, past which those not in use are given up
 
 
@@ -78,40 +78,34 @@ class KnotSolver:
         """
         problem = self.problem
         moves = yield from problem.gradients(shifts)
-        correlations = problem.correlation + moves
-        wanted = self._foreseen(moves, count, growth)
-        paths: dict[int, Knots] = {}
-        while wanted:
-            self._hold(np.unique(np.concatenate(list(wanted.values()))))
-            follow = partial(self._follow, count, alpha)
-            drafts = parallel_map(lambda b, f=follow: f(wanted[b], correlations[b]), wanted)
-            paths.update(zip(wanted, drafts, strict=True))
-            partial_sets = [b for b in wanted if len(wanted[b]) < problem.usable]
-            if not partial_sets:
-                break
-            closeness = yield from self._closeness(
-                [paths[b] for b in partial_sets], shifts[partial_sets]
-            )
-            wanted = {
-                b: self._widened(wanted[b], close, count, _CLOSE)
-                for b, close in zip(partial_sets, closeness, strict=True)
-                if np.delete(close, wanted[b]).max() > 1 + 1e-9
-            }
-        return [paths[b] for b in range(len(shifts))]
+        wanted = self._foreseen(moves, growth)
 
-    def _foreseen(self, moves: Floats, count: int, growth: float) -> dict[int, Ints]:
+        def follow(row: int) -> Knots:
+            return self._follow(count, alpha, wanted[row], problem.correlation + moves[row])
+
+        paths: dict[int, Knots] = {}
+        pending = list(range(len(shifts)))
+        while pending:
+            self._hold(np.unique(np.concatenate([wanted[row] for row in pending])))
+            paths.update(zip(pending, parallel_map(follow, pending), strict=True))
+            doubtful, pending = [row for row in pending if len(wanted[row]) < problem.usable], []
+            if not doubtful:
+                break
+            closeness = yield from self._closeness([paths[r] for r in doubtful], shifts[doubtful])
+            for row, close in zip(doubtful, closeness, strict=True):
+                if np.delete(close, wanted[row]).max() > 1 + _TIED:
+                    wanted[row] = self._widened(wanted[row], close, count, _CLOSE)
+                    pending.append(row)
+        return list(paths.values())
+
+    def _foreseen(self, moves: Floats, growth: float) -> list[Ints]:
         """For each move of the gradients, the columns that it brings close to the last path."""
         alphas, ratios = self._checked
         reach = (1 - _SLACK) * growth
         above = ((reach - ratios) * alphas[:, None]).min(axis=0)
         below = ((reach + ratios) * alphas[:, None]).min(axis=0)
-        usable = self.problem.norms > 0
-        return {
-            b: np.flatnonzero(
-                usable & ((move >= above) | (move <= -below) | (self.closeness > 1 - 1e-9))
-            )
-            for b, move in enumerate(moves)
-        }
+        close = (moves >= above) | (moves <= -below) | (self.closeness > 1 - _TIED)
+        return [np.flatnonzero(row) for row in close & (self.problem.norms > 0)]
 
     def _closeness(self, paths: list[Knots], shifts: Floats) -> Task[Floats]:
         """Each column's most |gradient|/alpha at the middle and the end of each path."""
