@@ -34,6 +34,7 @@ class Metered(Design):
     def __init__(self, design):
         self.design, self.shape, self.count = design, design.shape, Counter()
         self.buffer_bytes, self.gather_bytes = design.buffer_bytes, design.gather_bytes
+        self.packed = design.packed
 
     def sweep(self, vectors, weights):
         self.count.update(passes=1, vectors=len(vectors) + len(weights))
@@ -110,10 +111,10 @@ def disk():
     table = Table(
         f"The default fit from disk, {N:,} × {P:,} float32 ({megabytes(X.nbytes)} MB)",
         *("Storage", "Budget, MB", "Peak, MB", "Fit, s", "Passes", "in s", "Gathers", "in s"),
-        "As many `y @ X` by Dask, s",
+        *("One pass, s", "Dask's `y @ X`, s"),
     )
     in_memory = measure(lambda: ThresholdedLasso().fit(X, y), budget=0.1)
-    table.row("in memory", "", "", f"{in_memory.seconds:.2f}", *[""] * 5)
+    table.row("in memory", "", "", f"{in_memory.seconds:.2f}", *[""] * 6)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.save(folder / "rows.npy", X)
@@ -132,7 +133,7 @@ def disk():
                     f"{count['seconds']:.2f}",
                     *(count["passes"], f"{count['pass_seconds']:.2f}"),
                     *(count["gathers"], f"{count['gather_seconds']:.2f}"),
-                    f"{baseline * count['passes']:.2f}",
+                    *(f"{count['pass_seconds'] / count['passes']:.2f}", f"{baseline:.2f}"),
                 )
 
 

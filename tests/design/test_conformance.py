@@ -59,10 +59,10 @@ def stored(request, tmp_path_factory):
         yield Stored(storage.build(case(storage.values).stored, place), storage.values)
 
 
-@pytest.fixture(params=["kept", "streamed"])
-def design(request, stored, monkeypatch):
-    if request.param == "streamed":
-        monkeypatch.setattr(memory, "spare_share", lambda design: 0)
+@pytest.fixture
+def design(stored, monkeypatch):
+    """With room to keep some of its tiles, and not all."""
+    monkeypatch.setattr(memory, "spare_share", lambda design: 16_000)
     return as_design(stored.X)
 
 

@@ -12,6 +12,8 @@ from threshlasso._typing import Floats, Ints
 BLOCK_VALUES = 1 << 22
 # Unless each block costs a scan of X. Every memory budget has room for this many columns.
 _LEAST_STREAMED_WIDTH = 500
+# With fewer rows, dense columns take little memory and multiply faster than packed ones.
+PACKED_FROM_ROWS = 5000
 
 
 class Sweep(NamedTuple):
@@ -35,6 +37,7 @@ class Design(ABC):
     buffer_bytes: int = 0
     gather_bytes: float = 8  # what `take` then holds for each value that it gathers
     thin: bool = False  # so sparse that solvers keep its columns sparse
+    packed: bool = False  # `take` gives genotypes at two bits, which solvers keep so
 
     @abstractmethod
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:

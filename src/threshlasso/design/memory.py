@@ -12,7 +12,7 @@ from functools import cache
 from numbers import Real
 from pathlib import Path
 
-from threshlasso.design.base import Design
+from threshlasso.design.base import PACKED_FROM_ROWS, Design
 from threshlasso.errors import InputError
 
 VARIABLE = "THRESHLASSO_MEMORY"
@@ -23,6 +23,8 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # What one fit holds besides its working set: the gradients and residuals of several alphas.
 _VALUES_PER_COLUMN = 48
 _VALUES_PER_ROW = 300
+# Of packed genotypes, only the model's own columns are made dense.
+_UNPACKED_COLUMNS = 400
 
 _chosen: int | None = None
 _claims: dict[int, int] = {}  # the bytes of each live working set, by its id
@@ -75,8 +77,12 @@ def fit_bytes(design: Design) -> int:
         return 2 * _vector_bytes(design)
     columns = min(p, 1000 + 4 * math.isqrt(p))  # the dearer a pass, the more the solver admits
     # The candidates are gathered once the working set is gone.
-    candidates = min(p, 2000 + min(p // 25, 20_000)) if design.buffer_bytes else 0
-    largest = max(_working_set_bytes(n, columns), int(candidates * n * design.gather_bytes))
+    candidates = min(p, 2000 + min(p // 25, 20_000))
+    if design.packed and n >= PACKED_FROM_ROWS:
+        largest = _working_set_bytes(n, columns, min(p, _UNPACKED_COLUMNS)) + candidates * n // 2
+    else:
+        gathered = int(candidates * n * design.gather_bytes) if design.buffer_bytes else 0
+        largest = max(_working_set_bytes(n, columns, columns), gathered)
     return _vector_bytes(design) + largest
 
 
@@ -107,7 +113,7 @@ def claim(design: Design, working_set: object, columns: int) -> None:
         return
     if (key := id(working_set)) not in _claims:
         weakref.finalize(working_set, _claims.pop, key, None)
-    _claims[key] = _vector_bytes(design) + _working_set_bytes(design.shape[0], columns)
+    _claims[key] = _vector_bytes(design) + _working_set_bytes(design.shape[0], columns, columns)
     refuse_over_budget(design)
 
 
@@ -121,9 +127,9 @@ def _vector_bytes(design: Design) -> int:
     return 8 * (_VALUES_PER_COLUMN * p + _VALUES_PER_ROW * n)
 
 
-def _working_set_bytes(n: int, columns: int) -> int:
-    """Its columns, Gram matrix and factor, with the copies that are made as it grows."""
-    return 20 * columns * (n + columns + min(n, columns) // 2)
+def _working_set_bytes(n: int, columns: int, dense: int) -> int:
+    """Its dense columns, Gram matrix and factor, with the copies that are made as it grows."""
+    return 20 * (dense * n + columns * (columns + min(n, columns) // 2))
 
 
 def _set_by_user() -> int | None:

@@ -63,6 +63,8 @@ def count_on_workers(genotypes: GenotypeDesign, client: Any) -> None:
 class SpreadGenotypes(DaskDesign):
     """Runs of variants on the workers. Chosen columns travel at two bits a genotype."""
 
+    packed = True
+
     def __init__(self, genotypes: GenotypeDesign, client: Any) -> None:
         count_on_workers(genotypes, client)
         self._genotypes = genotypes

@@ -102,7 +102,8 @@ class ChunkedDesign(StreamedDesign):
 
     def __init__(self, array: Any) -> None:
         super().__init__(array, array.chunks)
-        self.buffer_bytes += 6 * tiles.TILE_BYTES  # freed by the decoding threads, and not returned
+        # The allocator keeps some of what each decoding thread frees.
+        self.buffer_bytes += 6 * min(self._tile_bytes, tiles.TILE_BYTES)
         self._kept: dict[int, NDArray[Any]] = {}
 
     def _make_room(self) -> int:
