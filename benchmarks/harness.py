@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks.peers.timing import Timing, measure
 
@@ -27,7 +28,7 @@ def set_up_peers():
         (PYTHON_ENV / "ready").touch()
     if not has_r() and shutil.which("micromamba"):
         create = ["micromamba", "create", "-qyp", R_ENV, "-c", "conda-forge"]
-        subprocess.run([*create, "r-glmnet", "r-susier"], check=True)
+        subprocess.run([*create, "r-glmnet", "r-leaps", "r-susier"], check=True)
 
 
 def has_r():
@@ -47,7 +48,10 @@ class Peers:
     def __init__(self, **arrays):
         self.folder = tempfile.TemporaryDirectory(prefix="threshlasso-benchmark-")
         for name, array in arrays.items():
-            np.save(Path(self.folder.name) / f"{name}.npy", array)
+            if sparse.issparse(array):
+                sparse.save_npz(Path(self.folder.name) / name, array, compressed=False)
+            else:
+                np.save(Path(self.folder.name) / name, array)
 
     def __enter__(self):
         return self

@@ -8,6 +8,7 @@ from zlib import crc32
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from threshlasso.experiments.simulate import chain_design, sparse_coefficients, standardized
 
@@ -103,3 +104,14 @@ SCENARIOS = {
 
 def draw(name, seed):
     return SCENARIOS[name].draw(np.random.default_rng([crc32(name.encode()), seed]))
+
+
+def sparse_workload(n=20_000, p=1_000_000, density=0.001, s=100, seed=0):
+    """Gaussian nonzeros at random places, as compressed columns, and y."""
+    rng = np.random.default_rng(seed)
+    starts = np.append(0, np.cumsum(rng.binomial(n, density, p))).astype(np.int32)
+    rows = rng.integers(0, n, starts[-1], dtype=np.int32)
+    X = sparse.csc_matrix((rng.standard_normal(starts[-1]), rows, starts), shape=(n, p))
+    X.sum_duplicates()
+    coef = sparse_coefficients(p, 1 + np.abs(rng.standard_normal(s)), rng)
+    return X, X @ coef + 0.5 * rng.standard_normal(n)

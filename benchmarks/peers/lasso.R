@@ -1,13 +1,14 @@
-# Rscript lasso.R METHOD FOLDER N P [SETTINGS]: writes the time, the first time and the coefficients.
+# Rscript lasso.R METHOD FOLDER PROBLEMS N P [SETTINGS]
+# Writes the time, the first call's time and the coefficients.
 arguments <- commandArgs(TRUE)
 method <- arguments[1]
 folder <- arguments[2]
-numbers <- as.numeric(arguments[-(1:2)])
+problems <- as.numeric(arguments[3])
+numbers <- as.numeric(arguments[-(1:3)])
 n <- numbers[1]
 p <- numbers[2]
-X <- readBin(file.path(folder, "X"), "double", n * p)
-dim(X) <- c(n, p)
-y <- readBin(file.path(folder, "y"), "double", n)
+X_file <- file(file.path(folder, "X"), "rb")
+y_file <- file(file.path(folder, "y"), "rb")
 set.seed(0)
 suppressMessages(library(if (method == "susie") "susieR" else "glmnet", character.only = TRUE))
 
@@ -24,14 +25,21 @@ call <- switch(method,
   }
 )
 clock <- function() as.numeric(Sys.time())
-started <- clock()
-result <- call()
-first <- clock() - started
+coefs <- c()
+for (problem in seq_len(problems)) {
+  X <- readBin(X_file, "double", n * p)
+  dim(X) <- c(n, p)
+  y <- readBin(y_file, "double", n)
+  started <- clock()
+  result <- call()
+  first <- clock() - started
+  coefs <- c(coefs, as.vector(as.matrix(result)))
+}
 times <- c()
-while (first < 12 && sum(times) < 1.5 && length(times) < 50) {
+while (problems == 1 && first < 12 && sum(times) < 1.5 && length(times) < 50) {
   started <- clock()
   result <- call()
   times <- c(times, clock() - started)
 }
 seconds <- if (length(times)) median(times) else first
-writeBin(c(seconds, first, as.vector(as.matrix(result))), file.path(folder, "result"))
+writeBin(c(seconds, first, coefs), file.path(folder, "result"))

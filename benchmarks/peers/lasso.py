@@ -74,28 +74,35 @@ def cv_glmnet(X, y):
     return _in_r("cv.glmnet", X, y)
 
 
-def susie(X, y):
-    return _in_r("susie", X, y)
-
-
-def abess(X, y, wide=False):
+def abess(X, y, wide=False, weights=None):
     from abess import LinearRegression
 
     sizes = {"support_size": range(min(len(y) // 3, 100, X.shape[1] + 1))} if wide else {}
-    return lambda: [LinearRegression(thread=THREADS, **sizes).fit(X, y).coef_]
+    return lambda: [
+        LinearRegression(thread=THREADS, **sizes).fit(X, y, sample_weight=weights).coef_
+    ]
+
+
+def on_each(X, y, method):
+    """One selection on each of a stack of problems, untimed."""
+    if method in ("cv.glmnet", "susie"):
+        return _in_r(method, X, y)
+    fits = (abess(*problem, wide=method == "abess wide")()[0] for problem in zip(X, y, strict=True))
+    return lambda: Timing(np.nan, np.nan, np.array(list(fits)))
 
 
 def _in_r(method, X, y, *settings):
-    """R reads the arrays and times itself."""
+    """R reads one problem or a stack of them, and times itself."""
+    n, p = X.shape[-2:]
 
     def call():
         with tempfile.TemporaryDirectory() as folder:
-            X.T.astype(np.float64, order="C", copy=False).tofile(Path(folder) / "X")
+            X.swapaxes(-1, -2).astype(np.float64, order="C", copy=False).tofile(Path(folder) / "X")
             y.tofile(Path(folder) / "y")
             script = Path(__file__).with_suffix(".R")
-            arguments = map(str, [method, folder, *X.shape, *settings])
+            arguments = map(str, [method, folder, y.size // n, n, p, *settings])
             subprocess.run([os.environ["RSCRIPT"], script, *arguments], check=True)
             values = np.fromfile(Path(folder) / "result")
-        return Timing(float(values[0]), float(values[1]), values[2:].reshape(-1, X.shape[1]))
+        return Timing(float(values[0]), float(values[1]), values[2:].reshape(-1, p))
 
     return call

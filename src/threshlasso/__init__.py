@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from threshlasso.design.memory import memory_budget as memory_budget
     from threshlasso.errors import InputError as InputError
     from threshlasso.estimators.adaptive import AdaptiveSelection as AdaptiveSelection
     from threshlasso.estimators.basis_pursuit import basis_pursuit as basis_pursuit
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
+    "memory_budget": "design.memory",
     "plan_study": "experiments.plan",
     "AdaptiveSelection": "estimators.adaptive",
     "LassoCp": "estimators.lasso_cp",

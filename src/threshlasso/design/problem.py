@@ -110,8 +110,9 @@ class Problem:
         return float(np.abs(self.correlation).max())
 
     def gradients(self, residuals: Floats) -> Task[Floats]:
-        """`residuals @ Z / n`, in one pass. Each row must be a projected vector, as `y` is."""
-        vectors = self.rows.spread(residuals / self.n)
+        """`residuals @ Z / n`, in one pass."""
+        # Projected again, since a column's mean would magnify what rounding left of the intercept.
+        vectors = self.rows.spread(self.rows.project(residuals / self.n))
         products, _ = yield Request(self.design, vectors, vectors[:0])
         products *= self.inverse_scale
         return products
@@ -134,6 +135,11 @@ class Problem:
             norms=self.norms[index],
             correlation=self.correlation[index],
         )
+
+    def narrowed(self, index: Ints) -> "Problem":
+        """As `take`, with the unpenalised columns after the others: enough to predict from."""
+        both = np.append(index, self.unpenalized)
+        return replace(self.take(both), unpenalized=np.arange(len(index), len(both)))
 
     def with_response(self, y: Floats) -> Task["Problem"]:
         """The same columns with another response, given like `y` on the weighted rows."""

@@ -1,21 +1,60 @@
-"""A SciPy sparse matrix, never made dense."""
+"""A SciPy sparse matrix of any format, which is never made dense."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
+from threshlasso._kernels.jit import read_only
+from threshlasso._kernels.sparse import sweep_sparse
+from threshlasso._threads import split_range
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design, Sweep
+from threshlasso.errors import InputError
+
+# Up to this share of nonzeros, solvers are faster on sparse columns than on dense ones with BLAS.
+_THIN = 0.05
 
 
 class SparseDesign(Design):
+    """Uses compressed columns where they lie, and makes one copy of any other format."""
+
     def __init__(self, matrix: Any) -> None:
-        self.matrix = sparse.csc_array(matrix, dtype=np.float64)
-        self.shape = matrix.shape
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+            raise InputError(f"X must be a real matrix, not {matrix.ndim}-D of {matrix.dtype}.")
+        self.matrix = sparse.csc_array(matrix)
+        if not self.matrix.has_canonical_format:  # repeated entries must be summed before squaring
+            self.matrix = self.matrix.copy()
+            self.matrix.sum_duplicates()
+        if self.matrix.dtype == np.longdouble:
+            self.matrix = self.matrix.astype(np.float64)
+        self.shape = self.matrix.shape
+        self.thin = self.matrix.nnz <= _THIN * self.shape[0] * self.shape[1]
 
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
-        return Sweep(vectors @ self.matrix, weights @ self.matrix.power(2))
+        (n, p), grouped = self.shape, len(vectors) // 4 * 4
+        quartets = vectors[:grouped].reshape(-1, 4, n).transpose(0, 2, 1)
+        factors = read_only(quartets), read_only(vectors[grouped:]), read_only(weights)
+        inputs = *kernel_arrays(self.matrix), *factors
+        out = Sweep(np.empty((len(vectors), p)), np.empty((len(weights), p)))
+        cost = 4 * (self.matrix.nnz + p) * (len(vectors) + len(weights))
+        split_range(lambda start, stop: sweep_sparse(*inputs, *out, start, stop), p, cost)
+        return out
 
     def columns(self, index: Ints) -> Floats:
-        return np.ascontiguousarray(self.matrix[:, index].toarray().T)
+        chosen, out = self.matrix[:, index].tocoo(), np.zeros((len(index), self.shape[0]))
+        out[chosen.col, chosen.row] = chosen.data
+        return out
+
+    def take(self, index: Ints) -> "SparseDesign":
+        return SparseDesign(self.matrix[:, index])
+
+    def combine(self, index: Ints, coefs: Floats) -> Floats:
+        return np.ascontiguousarray((self.matrix[:, index] @ coefs.T).T)
+
+
+def kernel_arrays(matrix: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """A compressed matrix's pointers, indices and values, as the kernels take them."""
+    unsigned = read_only(matrix.indices).view(f"u{matrix.indices.itemsize}")
+    return read_only(matrix.indptr), unsigned, read_only(matrix.data)

@@ -28,3 +28,4 @@ class Choice:
     criterion: Floats = field(default_factory=lambda: np.empty(0))
     criterion_name: str = ""
     notes: tuple[str, ...] = ()
+    fitted: Floats | None = None  # on the problem's scale, for a model that is not the refit

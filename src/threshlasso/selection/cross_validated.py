@@ -48,22 +48,21 @@ def best_threshold(
 
     def fold(training: Problem, test: Ints) -> Task[Floats]:
         fits = yield from LassoSolver(training).path([solution.alpha for solution in solutions])
-        refits = (_refits(training, fit, thresholds) for fit in fits)
-        return np.array(
-            [held_out_errors(data, training, test, *refit) for refit in refits]
-        ).T.ravel()
+        index, coefs = stack(fits)
+        local = training.narrowed(index)
+        refits = (_refits(local, coef, thresholds) for coef in coefs)
+        return np.array([held_out_errors(data, local, test, *refit) for refit in refits]).T.ravel()
 
     errors = yield from over_splits(data, splits, fold, "Cross-validating")
     row, column = divmod(ErrorCurve.of(data, splits, errors).pick(), len(solutions))
     return solutions, solutions[column], float(thresholds[row])
 
 
-def _refits(problem: Problem, solution: Solution, thresholds: Floats) -> tuple[Ints, Floats]:
+def _refits(problem: Problem, coef: Floats, thresholds: Floats) -> tuple[Ints, Floats]:
     """The refit at each threshold, from one factorisation."""
-    kept = np.abs(solution.coef) >= thresholds[:, None]
-    order = np.argsort(-np.abs(solution.coef), kind="stable")[: min(kept[-1].sum(), problem.dof)]
-    index = solution.index[order]
+    kept = np.abs(coef) >= thresholds[:, None]
+    index = np.argsort(-np.abs(coef), kind="stable")[: min(kept[-1].sum(), problem.dof)]
     if not len(index):
         return index, np.empty((len(thresholds), 0))
     triangle, rotated, _ = triangularize(problem.columns(index), problem.y)
-    return index, solve_triangular(triangle, (kept[:, order] * rotated).T).T
+    return index, solve_triangular(triangle, (kept[:, index] * rotated).T).T

@@ -14,7 +14,7 @@ from threshlasso.selection.tails import needs_retest, saddlepoint_level
 from threshlasso.selection.walk import walk
 
 # The weight given to a true variable unlike all the others, where each of those weighs 1.
-_UNSEEN_SIGNAL = 0.12
+_UNSEEN_SIGNAL = 0.2
 # Once the weakest variables are this sure in log odds, those above them need no look.
 _SURE = 10.0
 
@@ -35,9 +35,7 @@ def default_rule(
     if model.rss > criterion.exact_rss:
         model = _without_outlier_effects(model, criterion)
         if count := search.best.size - model.size:
-            notes.append(
-                f"{count} variable(s) were dropped, as a few rows made their whole effect."
-            )
+            notes.append(f"Dropped {count} variable(s) whose effect rests on a few outlying rows.")
         model = _without_likely_noise(model, criterion)
     return Choice(
         "Thresholded Lasso, default rule",
@@ -55,17 +53,16 @@ def default_rule(
 
 def _without_outlier_effects(model: Model, criterion: StepUpCriterion) -> Model:
     """Drop the columns that a few rows dominate, where they miss their level in a robust test."""
-    passed = np.zeros(len(model.pool.index), dtype=bool)
     while model.size:
         strengths = criterion.normal_scores(model.losses, model.rss)
-        suspect = needs_retest(model.columns, model.residual, strengths) & ~passed[model.members]
+        suspect = needs_retest(model.columns, model.residual, strengths)
         for position in sorted(np.flatnonzero(suspect).tolist(), key=strengths.__getitem__):
             own = model.inverse[position] @ model.columns / model.inverse[position, position]
             level = saddlepoint_level(own, model.residual + model.coef[position] * own)
-            if level > criterion.level(model.size):
+            # Stricter than the criterion, since the other members may be hiding outliers too.
+            if level > criterion.level(np.sqrt(model.size)):
                 model = model.without(position)
                 break
-            passed[model.members[position]] = True
         else:
             break
     return model

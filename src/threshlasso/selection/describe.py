@@ -17,6 +17,8 @@ from threshlasso.solvers.least_squares import least_squares
 STAND_IN_COVERAGE = 0.95
 _MOST_STAND_INS = 100
 _NEAR_MISSES = 5
+# A column whose variance the others inflate by this much is a combination of them.
+_DEPENDENT = 1e13
 # Twins differ by less than this, in root mean square: rounding to seven digits does not part them.
 _TWIN_DISTANCE = 1e-6
 
@@ -25,6 +27,8 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
     """Refit a scaled problem's chosen columns by least squares, and report on them."""
     pool = choice.pool or Pool(problem, (yield from candidates_around(problem, choice.support)))
     model = pool.model(pool.places(choice.support))
+    while (inflation := model.inverse.diagonal()).max(initial=0.0) > _DEPENDENT:
+        model = model.without(int(np.flatnonzero(inflation > _DEPENDENT)[-1]))
     twins = _twins(model)
     # Rounding decides which of several twins a solver takes. Users get the first.
     first = np.array([group[0] for group in twins], dtype=np.intp)
@@ -33,12 +37,16 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
 
     support, name = pool.index[model.members], problem.design.name
     refit = least_squares(model.columns, problem.y)
-    coef, free, intercept = problem.in_user_units(support, refit.coef[None])
+    effects, rss = refit.coef, refit.rss
+    if choice.fitted is not None:
+        effects = least_squares(model.columns, choice.fitted).coef
+        rss = float(np.sum((problem.y - choice.fitted) ** 2))
+    coef, free, intercept = pool.problem.in_user_units(model.members, effects[None])
     criterion = StepUpCriterion.of(problem, choice.sigma or None)
     strengths = np.sqrt(refit.losses / criterion.variance(refit.rss, model.size))
     variables = [
         _with_rivals(
-            Variable(j, name(j), float(coef[0, i]), float(refit.coef[i]), float(strengths[i])),
+            Variable(j, name(j), float(coef[0, i]), float(effects[i]), float(strengths[i])),
             problem,
             model,
             i,
@@ -57,7 +65,7 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
         p=problem.p,
         intercept=float(intercept[0]),
         sigma=estimate if choice.sigma is None else choice.sigma,
-        r2=1 - refit.rss / total if total else 0.0,
+        r2=1 - rss / total if total else 0.0,
         selected=tuple(sorted(variables, key=lambda variable: -variable.strength)),
         unpenalized=tuple(
             Term(j, name(j), value)

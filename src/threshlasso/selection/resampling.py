@@ -47,8 +47,9 @@ def over_splits(
 
 def held_out_errors(data: Data, problem: Problem, test: Ints, index: Ints, coefs: Floats) -> Floats:
     """Weighted mean squared error on the `test` rows, for each row of standardised `coefs`."""
-    coef, free, intercept = problem.in_user_units(index, coefs)
-    fitted = data.design.combine(np.append(index, data.unpenalized), np.hstack([coef, free]))
+    local = problem.narrowed(index)
+    coef, free, intercept = local.in_user_units(np.arange(len(index)), coefs)
+    fitted = local.design.combine(np.arange(local.p), np.hstack([coef, free]))
     weights = data.row_weights[test]
     errors = (data.y[test] - fitted[:, test] - intercept[:, None]) ** 2
     return np.asarray(errors @ weights / (weights.sum() or 1.0))

@@ -5,6 +5,7 @@ Those that pass are certified by a duality gap from the true residual; the colum
 those that look about to, join the working set.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,18 +15,19 @@ from threshlasso._kernels.active_set import ROUNDING
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import Task, run
-from threshlasso.solvers.working_set import GramWorkingSet
+from threshlasso.solvers.working_set import GramWorkingSet, WorkingSet
 
 DEFAULT_TOL = 1e-9
 
 _ALPHAS_PER_PASS = 8
-_LEAST_ADMITTED = 64
-# A pass takes about as long as this many Gram entries for each column of X.
-_GRAM_ENTRIES_PER_COLUMN = 1
+_RESERVE = 3  # intakes of columns that are worth holding beside the support
 # A column whose gradient stays below this share of alpha may give up its slot.
 _SPARE_BELOW = 0.6
+_ATTEMPTS_WITH_SHEDDING = 6
 # Reading a column on its own costs about this many times its share of a pass.
 _GATHER_COST = 30
+# On sparse columns, a support that could exceed this is solved without a Gram matrix.
+_LARGEST_SPARSE_GRAM = 2000
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class LassoSolver:
     def __init__(self, problem: Problem, tol: float = DEFAULT_TOL) -> None:
         self.problem = problem
         self.tol = tol
-        self.working_set = GramWorkingSet(problem)
+        self.working_set = _working_set(problem, tol)
         # |Z'r/n| for the solutions last returned; a close estimate where it is below alpha.
         self.pulls = np.empty((0, problem.p))
         self._null_objective = float(problem.y @ problem.y) / (2 * problem.n)
@@ -71,32 +73,43 @@ class LassoSolver:
 
         Goes no further than the first solution with `enough` nonzeros.
         """
-        while True:
-            self._admit(min(alphas))
-            drafts = []
+        for attempt in itertools.count():
+            # A working set that only grows must come to hold the solution.
+            self._admit(min(alphas), may_shed=attempt < _ATTEMPTS_WITH_SHEDDING)
+            size, drafts = len(self.working_set.index), []
+            # After a draft that has used much of the reserve, the next would likely lack a column.
+            support = int(np.count_nonzero(self.working_set.coef))
+            crowded = (support + size) / 2 if size < self.problem.usable else np.inf
             for alpha in alphas:
                 self.working_set.solve(float(alpha))
                 drafts.append(self.working_set.coef.copy())
-                if np.count_nonzero(drafts[-1]) >= enough:
+                if np.count_nonzero(drafts[-1]) >= min(enough, crowded):
                     break
             tried = np.array(alphas[: len(drafts)], dtype=np.float64)
             if solutions := (yield from self._certify(tried, np.array(drafts))):
-                return solutions
+                break
+        return solutions
 
-    def _admit(self, alpha: float) -> None:
-        """Bring in the columns of highest priority, for about half the cost of a pass."""
+    def _admit(self, alpha: float, may_shed: bool) -> None:
+        """Bring in the columns of highest priority."""
         held, priority = self.working_set.index, self._priority
-        size, support = len(held), int(np.count_nonzero(self.working_set.coef))
-        if size == self.problem.usable or alpha >= self.problem.alpha_max:
+        if len(held) == self.problem.usable or (
+            alpha >= self.problem.alpha_max and not self._wanted
+        ):
             return
-        affordable = np.sqrt(size**2 + 2 * _GRAM_ENTRIES_PER_COLUMN * self.problem.p) - size
-        count = int(max(_LEAST_ADMITTED, affordable, support / 4))
-        count = max(count, min(2 * self._wanted, max(count, support)))
-        outside = np.where(self.problem.norms > 0, priority, -1.0)
-        outside[held] = -1.0
-        index = np.sort(largest(outside, min(count, self.problem.usable - size)))
-        spare = priority[held] < min(_SPARE_BELOW, outside[index].min())
-        self.working_set.admit(index, np.flatnonzero(spare & (self.working_set.coef == 0)))
+        count = self.working_set.intake(self._wanted)
+        idle = self.working_set.coef == 0
+        deserving = min(len(held) - int(idle.sum()) + _RESERVE * count, self.problem.usable)
+        outside = self.problem.norms > 0
+        index = largest(np.where(outside, priority, -1.0), deserving)
+        outside[held] = False
+        index = index[outside[index]]
+        if self._wanted and not len(index):  # ties with the held columns hid the one that failed
+            index = np.flatnonzero(outside)
+        if len(index):
+            index = np.sort(index[largest(priority[index], count)])
+            spare = idle & (priority[held] < min(_SPARE_BELOW, priority[index].min()))
+            self.working_set.admit(index, np.flatnonzero(spare & may_shed))
 
     def _certify(self, alphas: Floats, coefs: Floats) -> Task[list[Solution]]:
         """The leading drafts that solve the whole problem."""
@@ -146,10 +159,12 @@ class LassoSolver:
         shares = residuals @ known_residual / (known_residual @ known_residual or 1.0)
         drifts = np.sqrt(np.mean((residuals - shares[:, None] * known_residual) ** 2, axis=1))
         doubtful = np.zeros(problem.p, dtype=bool)
+        # Where X is not in memory, reading a few columns can cost as much as a pass.
+        most = -1 if problem.design.buffer_bytes else min(problem.p // _GATHER_COST, 4 * len(held))
         for alpha, share, drift in zip(alphas[::-1], shares[::-1], drifts[::-1], strict=True):
             doubtful |= abs(share) * known_pull + drift * problem.norms > alpha
             doubtful[held] = False
-            if np.count_nonzero(doubtful) > min(problem.p // _GATHER_COST, 4 * len(held)):
+            if np.count_nonzero(doubtful) > most:
                 pulls = yield from problem.gradients(residuals)
                 np.abs(pulls, out=pulls)
                 self._last_pass = residuals[-1], pulls[-1].copy()
@@ -158,6 +173,14 @@ class LassoSolver:
         if len(index := np.flatnonzero(doubtful)):
             pulls[:, index] = np.abs(run(problem.take(index).gradients(residuals)))
         return pulls
+
+
+def _working_set(problem: Problem, tol: float) -> WorkingSet:
+    if problem.design.thin and min(problem.n, problem.p) > _LARGEST_SPARSE_GRAM:
+        from threshlasso.solvers.descent import DescentWorkingSet  # imports scipy.sparse
+
+        return DescentWorkingSet(problem, tol)
+    return GramWorkingSet(problem)
 
 
 def largest(values: Floats, count: int) -> Ints:

@@ -1,15 +1,18 @@
-"""The columns that the Lasso is being solved on, with their Gram matrix."""
+"""The columns that the Lasso is being solved on, and the exact solver on their Gram matrix."""
 
+import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threshlasso._kernels.active_set import solve_active_set
-from threshlasso._threads import matmul
 from threshlasso._typing import Floats, Ints
+from threshlasso.design.block import Block, empty_block, enlarged, room_for
 from threshlasso.design.problem import NO_COLUMNS, Problem
 
+_LEAST_INTAKE = 64
 _ENTERING_AT_ONCE = 32
 _ROUNDS_PER_CALL = 50  # Python sees Ctrl-C between calls
 
@@ -18,41 +21,61 @@ _ROUNDS_PER_CALL = 50  # Python sees Ctrl-C between calls
 np.empty(30 << 20, dtype=np.uint8)
 
 
-class GramWorkingSet:
-    """Explicit standardised columns in numbered slots, and the exact solution on them."""
+class WorkingSet(ABC):
+    """Standardised columns in numbered slots, and the Lasso's solution on them."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, block: Block) -> None:
         self.problem = problem
         self.index = NO_COLUMNS  # the column in each slot
         self.coef = np.empty(0)
-        self._gradient = self._correlation = self._norms = np.empty(0)
+        self._block = block
         self._response_norm = float(np.sqrt(problem.y @ problem.y / problem.n))
-        self._columns = np.empty((0, problem.n))
-        self._gram = self._factor = np.empty((0, 0))
-        self._active, self._signs, self._size = NO_COLUMNS, np.empty(0), 0
 
     def admit(self, index: Ints, spare_slots: Ints) -> None:
         """Add columns, first in `spare_slots` (whose coefficients are 0) and then in new ones."""
-        n, held = self.problem.n, len(self.index)
-        slots, size = assign_slots(held, len(index), spare_slots)
-        self._reserve(size)
-        block = self.problem.columns(index)
-        self._columns[slots] = block
-        cross = matmul(block, self._columns[:size].T)
-        cross /= n
-        self._gram[slots, :size] = cross
-        reused = size - len(index) < held
-        self._gram[:size, slots if reused else slice(held, size)] = cross.T
+        held = len(self.index)
+        fresh = np.arange(held, held + len(index) - len(spare_slots))
+        slots = np.concatenate([spare_slots[: len(index)], fresh])
+        self._block.put(slots, index)
+        self.index = _put(self.index, slots, index)
+        self.coef = _put(self.coef, slots, np.zeros(len(index)))
+        self._prepare(slots, held)
 
-        correlation = block @ self.problem.y / n
-        self.index = put(self.index, slots, index)
-        self.coef = put(self.coef, slots, np.zeros(len(index)))
-        self._norms = put(self._norms, slots, self.problem.norms[index])
-        self._correlation = put(self._correlation, slots, correlation)
-        self._gradient = put(self._gradient, slots, correlation - cross @ self.coef)
+    def residuals(self, coefs: Floats) -> Floats:
+        """y − Zb for each row b of `coefs`, which run over the slots."""
+        return self.problem.y - self._block.combine(coefs)
 
+    def gradients(self, residuals: Floats) -> Floats:
+        """Z'r/n over the slots, for each row r of `residuals`."""
+        return self._block.products(residuals / self.problem.n)
+
+    @abstractmethod
     def solve(self, alpha: float) -> None:
         """Move `coef` to the Lasso's solution on these columns."""
+
+    @abstractmethod
+    def intake(self, wanted: int) -> int:
+        """How many columns to admit before the next pass, when `wanted` failed the last."""
+
+    @abstractmethod
+    def gram(self, slots: Ints) -> Floats:
+        """Z'Z/n on the chosen slots."""
+
+    @abstractmethod
+    def _prepare(self, slots: Ints, held: int) -> None:
+        """Take in the new columns in `slots`, of which there were `held` before."""
+
+
+class GramWorkingSet(WorkingSet):
+    """Solves exactly, by an active-set method on the Gram matrix."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem, empty_block(problem))
+        self._gradient = self._correlation = self._norms = np.empty(0)
+        self._gram = self._factor = np.empty((0, 0))
+        self._active, self._signs, self._size = NO_COLUMNS, np.empty(0), 0
+
+    def solve(self, alpha: float) -> None:
         work = np.empty((_ENTERING_AT_ONCE + 3, len(self._factor) + 4))
         queue = np.empty(len(self.index) + 4, dtype=np.intp)
         for _ in range(20 + len(self.index)):  # far more than it takes, unless rounding cycles
@@ -64,46 +87,42 @@ class GramWorkingSet:
             if finished:
                 return
 
-    def residuals(self, coefs: Floats) -> Floats:
-        """y − Zb for each row b of `coefs`, which run over the slots."""
-        return self.problem.y - matmul(coefs, self._columns[: len(self.index)])
-
-    def gradients(self, residuals: Floats) -> Floats:
-        """Z'r/n over the slots, for each row r of `residuals`."""
-        return matmul(residuals / self.problem.n, self._columns[: len(self.index)].T)
+    def intake(self, wanted: int) -> int:
+        size, support = len(self.index), self._size
+        # A pass takes at least as long as p entries of the Gram matrix do.
+        affordable = math.isqrt(size**2 + 2 * self.problem.p) - size
+        count = max(_LEAST_INTAKE, affordable, support // 4)
+        return max(count, min(2 * wanted, support))
 
     def gram(self, slots: Ints) -> Floats:
-        """Z'Z/n on the chosen slots."""
-        return self._gram[np.ix_(slots, slots)]
+        return self._gram[slots[:, None], slots]
 
-    def _reserve(self, size: int) -> None:
-        if size <= len(self._gram):
-            return
-        held, active = len(self.index), self._size
-        capacity = min(self.problem.p, size * 3 // 2 + 128) | 1  # odd: rows share no cache sets
-        most_active = min(capacity, (self.problem.dof + 1) | 1)
-        self._columns = _enlarged(self._columns[:held], (capacity, self.problem.n))
-        self._gram = _enlarged(self._gram[:held, :held], (capacity, capacity))
-        self._factor = _enlarged(self._factor[:active, :active], (most_active, most_active))
+    def _prepare(self, slots: Ints, held: int) -> None:
+        size = len(self.index)
+        if size > len(self._gram):
+            self._grow(held, room_for(size, self.problem.p))
+        cross = self._block.cross(slots)
+        cross /= self.problem.n
+        self._gram[slots, :size] = cross
+        self._gram[:held, slots if slots[0] < held else slice(held, size)] = cross[:, :held].T
+
+        # From the explicit columns: a pass loses digits on a column with a large mean.
+        correlation = self.gradients(self.problem.y[None])[0, slots]
+        self._norms = self.problem.norms[self.index]
+        self._correlation = _put(self._correlation, slots, correlation)
+        self._gradient = _put(self._gradient, slots, correlation - cross @ self.coef)
+
+    def _grow(self, held: int, capacity: int) -> None:
+        active, most_active = self._size, min(capacity, (self.problem.dof + 1) | 1)
+        self._gram = enlarged(self._gram[:held, :held], (capacity, capacity))
+        self._factor = enlarged(self._factor[:active, :active], (most_active, most_active))
         self._active = np.resize(self._active, most_active)
         self._signs = np.resize(self._signs, most_active)
 
 
-def assign_slots(held: int, count: int, spare_slots: Ints) -> tuple[Ints, int]:
-    """Slots for `count` new columns, and how many slots there are then."""
-    size = held + max(0, count - len(spare_slots))
-    return np.concatenate([spare_slots[:count], np.arange(held, size)]), size
-
-
-def put(values: NDArray[Any], slots: Ints, new: NDArray[Any]) -> NDArray[Any]:
-    """`values` with `new` in `slots`, lengthened to hold them."""
+def _put(values: NDArray[Any], slots: Ints, new: NDArray[Any]) -> NDArray[Any]:
+    """`values` with `new` in ascending `slots`, lengthened to hold them."""
     result = np.empty(max(len(values), slots[-1] + 1), dtype=values.dtype)
     result[: len(values)] = values
     result[slots] = new
-    return result
-
-
-def _enlarged(matrix: Floats, shape: tuple[int, int]) -> Floats:
-    result = np.empty(shape)
-    result[: matrix.shape[0], : matrix.shape[1]] = matrix
     return result

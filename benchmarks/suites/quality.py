@@ -1,0 +1,103 @@
+"""How often the default rule finds the truth, beside the peers."""
+
+import numpy as np
+
+from benchmarks.harness import Peers, Table, has_r
+from benchmarks.scenarios import SCENARIOS, draw, real_table
+from threshlasso import ThresholdedLasso, estimate_noise
+from threshlasso.experiments.simulate import Recovery, chain_design, sparse_coefficients
+
+SEEDS, PEER_SEEDS = range(100), range(20)
+
+
+def available():
+    return [
+        name for name, s in SCENARIOS.items() if not s.is_real or real_table(s.design) is not None
+    ]
+
+
+def scores(problem, coef):
+    """F1, the false discovery proportion, exact recovery, and prediction error over sigma²."""
+    X, _, truth, sigma = problem
+    recovery = Recovery.of(np.flatnonzero(coef), np.flatnonzero(truth))
+    error = np.mean((X @ (coef - truth)) ** 2) / sigma**2
+    return recovery.f1, recovery.false_discovery_proportion, recovery.exact, error
+
+
+def our_scores(problem):
+    return scores(problem, ThresholdedLasso().fit(*problem[:2]).coef_)
+
+
+def default_rule():
+    headings = "F1", "false discovery proportion", "exact recovery"
+    table = Table(f"The default rule, {len(SEEDS)} seeds", "scenario", "n × p", "s", *headings)
+    means = []
+    for name in available():
+        scenario = SCENARIOS[name]
+        means.append(np.mean([our_scores(draw(name, seed))[:3] for seed in SEEDS], axis=0))
+        table.row(
+            name, f"{scenario.n} × {scenario.p}", scenario.s, *(f"{m:.2f}" for m in means[-1])
+        )
+    table.row("**mean**", "", "", *(f"**{m:.3f}**" for m in np.mean(means, axis=0)))
+
+
+def peers():
+    methods = ["abess", "abess wide", *(["cv.glmnet", "susie"] if has_r() else [])]
+    title = f"F1 (prediction error), on the same {len(PEER_SEEDS)} seeds"
+    table, means = Table(title, "scenario", "threshlasso", *methods), []
+    for name in available():
+        problems = [draw(name, seed) for seed in PEER_SEEDS]
+        results = [list(map(our_scores, problems))]
+        X, y = (np.array([problem[part] for problem in problems]) for part in (0, 1))
+        with Peers(X=X, y=y) as running:
+            for method in methods:
+                coefs = running.run("lasso.on_each", method=method).result
+                results.append(list(map(scores, problems, coefs)))
+        means.append(np.mean(results, axis=1))
+        table.row(name, *(f"{f1:.2f} ({error:.2f})" for f1, _, _, error in means[-1]))
+    overall = np.mean(means, axis=0)
+    table.row("**mean F1**", *(f"**{f1:.2f}**" for f1 in overall[:, 0]))
+    table.row("mean false discovery proportion", *(f"{share:.2f}" for share in overall[:, 1]))
+
+
+def robustness():
+    rng = np.random.default_rng(0)
+    noises = {
+        "normal": rng.standard_normal,
+        "t₃": lambda n: rng.standard_t(3, n),
+        "exponential": lambda n: rng.exponential(size=n),
+        "log-normal": lambda n: rng.lognormal(size=n),
+    }
+    designs = {"Gaussian": chain_design(400, 2000, 0.5, rng)}
+    designs |= {f"0/1, frequency {f}": rng.random((400, 2000)) < f for f in (0.015, 0.05, 0.2)}
+    designs["log-normal"] = rng.lognormal(size=(400, 2000))
+    table = Table("Runs that select something from noise, of 200 at 400 × 2000", "columns", *noises)
+    for label, X in designs.items():
+        fits = (
+            [ThresholdedLasso().fit(X, noise(400)) for _ in range(200)] for noise in noises.values()
+        )
+        table.row(label, *(f"{np.mean([fit.coef_.any() for fit in row]):.1%}" for row in fits))
+
+    table = Table(
+        "Ten effects of size 1, one of them raised; 50 runs at 200 × 2000", "factor", "found"
+    )
+    for factor in 1, 100, 10_000:
+        found = []
+        for _ in range(50):
+            X = chain_design(200, 2000, 0.5, rng)
+            coef = sparse_coefficients(2000, np.append(factor, np.ones(9)), rng)
+            model = ThresholdedLasso().fit(X, X @ coef + rng.standard_normal(200))
+            found.append(model.get_support()[coef != 0].mean())
+        table.row(factor, f"{np.mean(found):.1%}")
+
+
+def noise_level():
+    methods = "refit", "scaled_lasso", "refitted_cv"
+    table = Table("Estimated over true sigma: the mean of 20 seeds", "scenario", *methods)
+    for name in "null", "few", "many", "chain", "weak", "decaying", "heavy tails":
+        problems = [draw(name, seed) for seed in range(20)]
+        shares = ([estimate_noise(X, y, m) / sigma for X, y, _, sigma in problems] for m in methods)
+        table.row(name, *(f"{np.mean(share):.2f}" for share in shares))
+
+
+PARTS = {"default": default_rule, "peers": peers, "robustness": robustness, "noise": noise_level}

@@ -1,0 +1,73 @@
+"""Columns of a standardised problem, made explicit and kept in numbered slots."""
+
+from typing import Protocol
+
+import numpy as np
+
+from threshlasso._threads import matmul
+from threshlasso._typing import Floats, Ints
+from threshlasso.design import memory
+from threshlasso.design.packed_block import PACKED_FROM_ROWS, PackedBlock
+from threshlasso.design.problem import Problem
+
+
+class Block(Protocol):
+    """The columns that a solver works on: Z, below."""
+
+    def put(self, slots: Ints, index: Ints) -> None:
+        """Place columns of the problem in ascending slots, which are in use or next in line."""
+
+    def cross(self, slots: Ints) -> Floats:
+        """`Z[:, slots].T @ Z`."""
+
+    def combine(self, coefs: Floats) -> Floats:
+        """`coefs @ Z.T`."""
+
+    def products(self, vectors: Floats) -> Floats:
+        """`vectors @ Z`, for projected vectors."""
+
+
+def empty_block(problem: Problem) -> Block:
+    if problem.design.thin:
+        from threshlasso.design.sparse_block import SparseBlock  # imports scipy.sparse
+
+        return SparseBlock(problem)
+    if problem.design.packed and problem.n >= PACKED_FROM_ROWS:
+        return PackedBlock(problem)
+    return DenseBlock(problem)
+
+
+class DenseBlock:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._buffer = self._columns = np.empty((0, problem.n))
+
+    def put(self, slots: Ints, index: Ints) -> None:
+        problem, size = self._problem, max(len(self._columns), int(slots[-1]) + 1)
+        if size > len(self._buffer):
+            memory.claim(problem.design, self, size)
+            self._buffer = enlarged(self._columns, (room_for(size, problem.p), problem.n))
+        self._columns = self._buffer[:size]
+        self._columns[slots] = problem.columns(index)
+
+    def cross(self, slots: Ints) -> Floats:
+        in_a_run = slots[-1] - slots[0] == len(slots) - 1
+        chosen = self._columns[slots[0] : slots[-1] + 1] if in_a_run else self._columns[slots]
+        return matmul(chosen, self._columns.T)
+
+    def combine(self, coefs: Floats) -> Floats:
+        return matmul(coefs, self._columns)
+
+    def products(self, vectors: Floats) -> Floats:
+        return matmul(vectors, self._columns.T)
+
+
+def room_for(size: int, most: int) -> int:
+    """A capacity that leaves room to grow. It is odd, so that rows share no cache sets."""
+    return min(most, size * 3 // 2 + 128) | 1
+
+
+def enlarged(matrix: Floats, shape: tuple[int, int]) -> Floats:
+    result = np.empty(shape)
+    result[: matrix.shape[0], : matrix.shape[1]] = matrix
+    return result
