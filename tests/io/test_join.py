@@ -95,6 +95,12 @@ def test_an_orientation_that_ids_cannot_settle_must_be_stated(tmp_path):
     assert_array_equal(read(tmp_path, square, sheet, samples_in="columns").to_numpy()[0], [1, 4, 7])
 
 
+def test_numbered_genes_are_not_taken_for_numbered_samples(tmp_path):
+    data = [["gene_id", 1, 2, 3], *([gene, 0.5, 1.5, gene] for gene in range(1, 9))]
+    with pytest.raises(InputError, match="--samples-in"):
+        read(tmp_path, data, [["id", "y"], [1, 0.1], [2, 0.2], [3, 0.4], [4, 0.8]])
+
+
 def test_the_id_column_can_be_named(tmp_path):
     mothers = ["mother_id", *np.roll(S.ids, 1)]
     sheet = [[mother, *row] for mother, row in zip(mothers, S.sheet, strict=True)]

@@ -81,6 +81,11 @@ def test_an_empty_selection_explains_itself():
     assert f"was needed): x{closest} (" in model.summary()
 
 
+def test_a_miss_with_enough_strength_is_explained(case):
+    assert "later check" not in case[0].summary()
+    assert "later check" in summarize(replace(case[0].result_, strength_needed=1.0))
+
+
 def test_a_diffuse_group_is_called_so(case):
     fit = case[0].result_
     vague = replace(next(v for v in fit.selected if v.stand_ins), diffuse=True)

@@ -88,7 +88,10 @@ def best_overlap(ours: Sequence[Ids], theirs: Sequence[Ids]) -> Overlap:
 
 
 def _as_ids(sheet: Sheet, column: int, named_like_ids: bool) -> Ids | None:
-    numbers = sheet.numbers[~np.isnan(sheet.numbers[:, column]), column]
+    numbers = sheet.numbers[:, column]
+    if not named_like_ids and abs(np.modf(numbers[0])[0]) > 0:  # spares most columns a pass
+        return None
+    numbers = numbers[~np.isnan(numbers)]
     wordy = bool(sheet.words[:, column].sum() > len(numbers))
     whole = np.array_equal(numbers, np.round(numbers))
     if not (wordy or named_like_ids or (whole and len(np.unique(numbers)) == len(sheet))):

@@ -104,7 +104,7 @@ def _link(
     if isinstance(source, Sheet) and source.ids is None and layout.samples_in == "auto":
         across_hint = f", and columns such as {_examples(source.names[1:])}"
         across = best_overlap([Ids(source.names)], anchors)
-        if 0 < across.shared == overlap.shared:
+        if 2 * min(across.shared, overlap.shared) > max(across.shared, overlap.shared):
             raise InputError(
                 f"The IDs of {anchor.file} match both the rows and the columns of {source.file}. "
                 "Say where its samples are, with --samples-in rows or --samples-in columns."

@@ -12,7 +12,7 @@ from threshlasso.design.base import Design
 from threshlasso.errors import InputError
 from threshlasso.io.cells import parse_cells
 
-_WIDE = 500  # from this many columns on, copying row by row beats NumPy's general indexing
+_STRIP_VALUES = 1 << 14  # copying by strips that fit in cache beats indexing both axes at once
 
 
 @dataclass(frozen=True)
@@ -160,9 +160,10 @@ Source = Sheet | Matrix
 def _block(cells: Any, rows: Ints, columns: Ints) -> Any:
     if cells.flags.f_contiguous and not cells.flags.c_contiguous:
         return _block(cells.T, columns, rows).T
-    if len(columns) < _WIDE:
+    if 4 * len(columns) <= cells.shape[1]:
         return cells[np.ix_(rows, columns)]
     block = np.empty((len(rows), len(columns)), cells.dtype)
-    for out, row in zip(block, rows, strict=True):
-        cells[row].take(columns, out=out, mode="clip")  # "raise" would copy through a buffer
+    height = 1 + _STRIP_VALUES // cells.shape[1]
+    for top in range(0, len(rows), height):
+        block[top : top + height] = cells[rows[top : top + height]].take(columns, axis=1)
     return block

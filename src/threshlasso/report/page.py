@@ -82,7 +82,7 @@ def _pictures(fit: Fit, data: Data, inference: Inference | None) -> list[Picture
     pictures = []
     if fit.selected:
         shown = min(len(fit.selected), plots.MOST_COEFFICIENTS)
-        caption = "Points are the least squares refit, which selection biases away from zero."
+        caption = "Points are the fitted coefficients, which are biased by their selection."
         if inference:
             caption += " Bars are the intervals, and a dotted line is an unbounded one."
         if shown < len(fit.selected):

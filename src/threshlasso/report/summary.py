@@ -101,7 +101,7 @@ def inference_sentences(fit: Fit, inference: Inference) -> list[str]:
             STRENGTH,
             f"P-values and intervals allow for the search over all variables ({inference.method}).",
             f"Chosen is the share of {inference.half_samples} half-samples that select the "
-            "variable; the last column also counts its twins and stand-ins.",
+            "variable; the last column also counts its twins and closely correlated stand-ins.",
         ]
     if inference.others:
         others = [
@@ -135,6 +135,10 @@ def left_out_sentences(fit: Fit) -> list[str]:
         needed = f"; {fit.strength_needed:.1f} was needed" if fit.strength_needed else ""
         misses = ", ".join(f"{miss.name} ({miss.strength:.1f})" for miss in fit.near_misses)
         sentences.append(f"Nearest misses (strength{needed}): {misses}.")
+        if fit.strength_needed and fit.near_misses[0].strength > fit.strength_needed:
+            sentences.append(
+                "A miss that has the strength needed failed a later check of the rule."
+            )
     if fit.skipped:
         why = "constant, or explained by the covariates" if fit.unpenalized else "constant"
         count = counted(len(fit.skipped), "column")
