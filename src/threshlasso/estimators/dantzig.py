@@ -8,9 +8,9 @@ from threshlasso import checks
 from threshlasso._threads import threads
 from threshlasso.design.tasks import run
 from threshlasso.errors import warn_not_converged
-from threshlasso.estimators.base import LinearModel, Selector
+from threshlasso.estimators.base import LinearModel
+from threshlasso.estimators.thresholded_lasso import ThresholdedLasso
 from threshlasso.selection.noise import refit_noise
-from threshlasso.selection.thresholded import Settings, fit_thresholded
 from threshlasso.selection.thresholds import universal_level
 from threshlasso.solvers.dantzig import solve_dantzig
 from threshlasso.solvers.lasso import DEFAULT_TOL
@@ -83,7 +83,7 @@ class DantzigSelector(LinearModel):
         return self
 
 
-class GaussDantzig(Selector):
+class GaussDantzig(ThresholdedLasso):
     """The Dantzig selector on standardised columns, a threshold, and a least squares refit.
 
     Parameters
@@ -99,6 +99,9 @@ class GaussDantzig(Selector):
     ----------
     coef_, intercept_, sigma_, alpha_, threshold_, result_ : as in `ThresholdedLasso`.
     """
+
+    first_stage = "dantzig"
+    cv = None
 
     def __init__(
         self,
@@ -118,14 +121,3 @@ class GaussDantzig(Selector):
         self.fit_intercept = fit_intercept
         self.multistep_factor = multistep_factor
         self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Select and refit. Weights are precision weights."""
-        checks.number(self.threshold, "threshold", named=("published", "signs", "multistep"))
-        settings = Settings(
-            self.alpha, self.threshold, self.sigma, self.multistep_factor, first_stage="dantzig"
-        )
-        data = self._data(X, y, sample_weight)
-        result = fit_thresholded(data, settings, self.n_jobs)
-        self.alpha_, self.threshold_ = result.alpha, result.threshold
-        return self._keep(data.design, result)

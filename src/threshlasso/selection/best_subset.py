@@ -1,19 +1,19 @@
 """Best subset selection: a good start by local search, then branch and bound for the proof."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from threshlasso._typing import Floats, Ints
+from threshlasso._typing import Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import Task
 from threshlasso.errors import InputError
 from threshlasso.selection.choice import Choice
 from threshlasso.selection.criteria import exact_rss
 from threshlasso.selection.default_rule import default_rule
-from threshlasso.selection.neighbourhood import Model, Pool, candidates_around
-from threshlasso.selection.walk import walk
+from threshlasso.selection.families import backward_family
+from threshlasso.selection.neighbourhood import Model, Pool, closest
+from threshlasso.selection.walk import largest_family
 from threshlasso.solvers.basis_pursuit import solve_basis_pursuit
 from threshlasso.solvers.best_subset import (
     RESOLUTION,
@@ -22,12 +22,15 @@ from threshlasso.solvers.best_subset import (
     widest_search,
     within_reach,
 )
-from threshlasso.solvers.lasso import largest
+from threshlasso.solvers.lasso import LassoSolver, largest
 from threshlasso.solvers.least_squares import least_squares
 
-_LASSO_STARTS = 3
-# Where no proof is within reach, the search covers the most promising columns, up to this.
-_QUICK_SUBSETS = 10**6
+_ALPHAS = 0.65 ** np.arange(1, 45)  # as shares of alpha_max
+_LASSO_STARTS = 5
+# Forward selection is a start too where it takes few steps, and the only one among few columns.
+_FEW_STEPS = 12
+_FEW_COLUMNS = 100
+_IMPROVED = 1 - 1e-9  # an RSS must fall to this share of itself to count as lower
 # Below this share of ‖y‖², an RSS is too close to the search's resolution for a proof.
 _LEAST_PROVABLE = 100 * RESOLUTION
 
@@ -36,6 +39,7 @@ class Subset(NamedTuple):
     support: Ints
     rss: float
     proved: bool = False
+    pool: Pool | None = None  # where it holds the support
 
 
 def select_subset(
@@ -50,7 +54,7 @@ def select_subset(
         most = min(len(start) if isinstance(size, str) else size, problem.usable, problem.dof)
         method, found = "Best subset", (yield from _best(problem, most, budget, start))
     note = "Proved optimal." if found.proved else "The best that was found; not proved optimal."
-    return Choice(method, found.support, notes=(note,)), found.proved
+    return Choice(method, found.support, found.pool, notes=(note,)), found.proved
 
 
 def _sparsest(problem: Problem, budget: Budget) -> Task[Subset]:
@@ -85,7 +89,7 @@ def _best(
         strongest = largest(np.abs(problem.correlation), size) if size else NO_COLUMNS
         return _refit(problem, strongest[problem.norms[strongest] > 0])._replace(proved=True)
     model = yield from _local_search(problem, size, start)
-    best = _refit(problem, model.pool.index[model.members])
+    best = _refit(problem, model.pool.index[model.members])._replace(pool=model.pool)
     if best.rss <= exact_rss(problem) or len(best.support) == problem.usable:
         return best._replace(proved=True)
 
@@ -101,37 +105,50 @@ def _best(
 
 
 def _searched_columns(problem: Problem, model: Model, size: int, budget: Budget) -> Ints:
-    """Every column where a proof is within reach, and otherwise those closest to the model."""
+    """All where a proof is within reach. Else those closest to the model, if there is time."""
     if within_reach(problem, size, budget):
         return np.flatnonzero(problem.norms)
-    width = widest_search(size)
     if not budget.timed:
-        width = next((m for m in range(width) if math.comb(m + 1, size) > _QUICK_SUBSETS), width)
+        return NO_COLUMNS
     promise = -model.exchanges.min(axis=0, initial=np.inf)
     promise[model.members] = np.inf
-    return model.pool.index[np.sort(largest(promise, width))]
+    return model.pool.index[np.sort(largest(promise, widest_search(size)))]
 
 
 def _local_search(problem: Problem, size: int, start: Ints) -> Task[Model]:
-    """The best of several descents: from `start`, and from thresholded Lasso fits."""
+    """The best of several descents: from thresholded Lasso fits, and from `start`."""
+    if problem.usable <= _FEW_COLUMNS:
+        starts, candidates = [start], np.arange(problem.p)
+    else:
+        starts, candidates = yield from _lasso_starts(problem, size)
+        starts += [start] if len(start) or size <= _FEW_STEPS else []
+    pool = Pool(problem, np.union1d(candidates, start))
+    starts, best = [pool.places(members) for members in starts], None
+    while True:
+        descents = [_descend(pool.model(members), size) for members in starts]
+        model = min(descents, key=lambda descent: descent.rss)
+        if best and model.rss >= _IMPROVED * best.rss:
+            return best
+        if max(descent.rss for descent in descents) * _IMPROVED <= model.rss:
+            return model
+        # Descents disagree, so there are local minima to escape: rebuild from halves of the best.
+        best, ranked, half = model, model.members[np.argsort(model.losses)], size // 2
+        starts = [ranked[:half], ranked[half:], ranked[::2], ranked[1::2]]
 
-    def score(rss: Floats) -> Floats:
-        return np.where(np.arange(len(rss)) <= size, rss, np.inf)
 
-    path = yield from walk(problem, score)
-    stops = sorted(path.stops, key=lambda stop: stop.scores.min())
-    starts = list(dict.fromkeys(tuple(np.sort(stop.best)) for stop in stops))[:_LASSO_STARTS]
-    pool = Pool(problem, np.union1d(path.candidates, start))
-    descents = [
-        _descend(pool.model(pool.places(np.array(members, dtype=np.intp))), size)
-        for members in (*starts, start)
-    ]
-    model = min(descents, key=lambda descent: descent.rss)
-    if len(pool.index) == problem.usable:
-        return model
-    support = pool.index[model.members]
-    pool = Pool(problem, (yield from candidates_around(problem, support)))
-    return _descend(pool.model(pool.places(support)), size)
+def _lasso_starts(problem: Problem, size: int) -> Task[tuple[list[Ints], Ints]]:
+    """Subsets from ever larger Lasso fits, until two agree; and the columns that came close."""
+    solver, near, starts = LassoSolver(problem), [], [NO_COLUMNS]
+    enough = min(5 * size + 50, 0.7 * problem.dof)
+    for alpha in problem.alpha_max * _ALPHAS:
+        solution = yield from solver.solve(alpha)
+        family = backward_family(solver, solution, max(size, largest_family(problem)))
+        starts.append(np.sort(family.order[:size]))
+        near += [solution.index, closest(solver.pulls[0], len(solution.index))]
+        settled = len(solution.index) > size and np.array_equal(*starts[-2:])
+        if settled or len(solution.index) >= enough or family.rss[-1] <= exact_rss(problem):
+            break
+    return starts[-1:] if settled else starts[-_LASSO_STARTS:], np.concatenate(near)
 
 
 def _descend(model: Model, size: int) -> Model:
@@ -145,7 +162,7 @@ def _descend(model: Model, size: int) -> Model:
             better = model.plus(place)
         else:
             position, place = divmod(int(model.exchanges.argmin()), len(model.pool.index))
-            if model.exchanges[position, place] >= model.rss * (1 - 1e-9):
+            if model.exchanges[position, place] >= _IMPROVED * model.rss:
                 break
             better = model.exchanged(position, place)
         if not better.rss < model.rss:

@@ -14,6 +14,7 @@ from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import Task
 from threshlasso.solvers.lasso import DEFAULT_TOL, LassoSolver, Solution
+from threshlasso.solvers.working_set import GramWorkingSet
 
 _STEP = 0.1
 _MOST_FITS = 60
@@ -31,7 +32,7 @@ def solve_basis_pursuit(problem: Problem, bound: float = 0.0) -> Task[Solution]:
     best = lasso = Solution(problem.alpha_max, NO_COLUMNS, np.empty(0), total, 0.0)
     if total <= bound**2 or not problem.alpha_max:
         return best
-    solver, floor, ceiling = LassoSolver(problem), 0.0, np.inf
+    solver, floor, ceiling = vertex_solver(problem), 0.0, np.inf
     low, high, alpha = 0.0, problem.alpha_max, _STEP * problem.alpha_max
     for _ in range(_MOST_FITS):
         if alpha > _GRAM_FLOOR * problem.alpha_max:
@@ -50,6 +51,13 @@ def solve_basis_pursuit(problem: Problem, bound: float = 0.0) -> Task[Solution]:
         low, high = (low, alpha) if lasso.rss > bound**2 or not bound else (alpha, high)
         alpha = target if low < target < high else np.sqrt(low * high) or _STEP * high
     return replace(best, gap=max(0.0, 1 - floor / ceiling) if ceiling else 0.0)
+
+
+def vertex_solver(problem: Problem) -> LassoSolver:
+    """A Lasso solver whose supports are linearly independent, which descent does not promise."""
+    solver = LassoSolver(problem)
+    solver.working_set = GramWorkingSet(problem)
+    return solver
 
 
 class _Segment:

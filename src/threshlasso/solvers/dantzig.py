@@ -10,8 +10,8 @@ import numpy as np
 from threshlasso._typing import Floats
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import Task
-from threshlasso.solvers.basis_pursuit import solve_basis_pursuit
-from threshlasso.solvers.lasso import LassoSolver, Solution, largest
+from threshlasso.solvers.basis_pursuit import solve_basis_pursuit, vertex_solver
+from threshlasso.solvers.lasso import Solution, largest
 from threshlasso.solvers.simplex import Side, optimize
 from threshlasso.solvers.working_set import GramWorkingSet
 
@@ -30,7 +30,7 @@ def solve_dantzig(problem: Problem, alpha: float) -> Task[Solution]:
     """`gap` is the larger of the relative duality gap and the worst miss of a constraint."""
     if not alpha:  # the normal equations
         return (yield from solve_basis_pursuit(problem))
-    solver = LassoSolver(problem)
+    solver = vertex_solver(problem)
     lasso = yield from solver.solve(max(alpha, _LEAST_START * problem.alpha_max))
     if not len(lasso.index):
         return lasso
