@@ -44,10 +44,18 @@ def spread(X: Design, scheduler: Any) -> Design:
     `scheduler` is an address or a `distributed.Client`. Every worker needs this package, and must
     find the files at the same path.
     """
-    _require("distributed", "dask", "A cluster")
+    client = connect(scheduler)
     from threshlasso.design.spread import spread_design
 
-    return spread_design(X, scheduler)
+    return spread_design(X, client)
+
+
+def connect(scheduler: Any) -> Any:
+    """A `distributed.Client` of a cluster that has a worker, from one or from an address."""
+    _require("distributed", "dask", "A cluster")
+    from threshlasso.design import spread
+
+    return spread.connect(scheduler)
 
 
 def _open_npy(path: Path) -> Any:
