@@ -1,0 +1,57 @@
+"""threshlasso graph"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from threshlasso.cli import options
+
+
+def graph(
+    data: options.DataFiles,
+    exclude: options.Exclude = None,
+    alpha: Annotated[
+        float | None,
+        typer.Option(metavar="NUMBER", help="A fixed penalty, on the standardised scale."),
+    ] = None,
+    threshold: Annotated[
+        str, typer.Option(metavar="auto|cv|NUMBER", help="Smaller Lasso coefficients are dropped.")
+    ] = "auto",
+    rule: Annotated[
+        Literal["or", "and"], typer.Option(help="Whether one end or both must choose an edge.")
+    ] = "or",
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write the edges and the matrices here.")
+    ] = None,
+    id_column: options.IdColumn = None,
+    samples_in: options.SamplesIn = "auto",
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Find which variables are related directly, given all the others."""
+    from threshlasso.graphs.gelato import GraphSettings, fit_graph, graph_data
+    from threshlasso.io import read_dataset
+    from threshlasso.report.graph import FILES, graph_record, summarize_graph, write_graph
+
+    settings = GraphSettings("auto" if alpha is None else alpha, _number_or_name(threshold), rule)
+    if out is not None:
+        options.check_outputs([out / name for name in FILES], data)
+    dataset = read_dataset(
+        data, exclude=options.names(exclude), id_column=id_column, samples_in=samples_in
+    )
+    options.tell(dataset.account)
+    result = fit_graph(graph_data(dataset.X), settings, jobs)
+    if out is not None:
+        write_graph(result, out)
+    if as_json:
+        options.print_json(graph_record(result))
+    else:
+        print(summarize_graph(result))
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,107 @@
+"""threshlasso plan"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from threshlasso.cli import options
+from threshlasso.errors import InputError
+
+
+def plan(
+    s: Annotated[
+        int, typer.Option("--sparsity", "--s", "-s", metavar="N", help="How many variables matter.")
+    ],
+    effect: Annotated[
+        float,
+        typer.Option(
+            metavar="NUMBER",
+            help="The change in the response for one standard deviation of such a variable, in "
+            "standard deviations of the noise.",
+        ),
+    ],
+    data: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DATA]...", help="Your own variables, to subsample."),
+    ] = None,
+    p: Annotated[
+        int | None,
+        typer.Option(
+            "--variables", "--p", "-p", metavar="N", help="Without DATA: how many in all."
+        ),
+    ] = None,
+    rho: Annotated[
+        float, typer.Option(metavar="NUMBER", help="Without DATA: the correlation of neighbours.")
+    ] = 0.0,
+    n: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--samples", "--n", "-n", metavar="N,...", help="Try these sizes; do not search."
+        ),
+    ] = None,
+    goal: Annotated[
+        Literal["power", "all_found", "exact"],
+        typer.Option(help="The share of true variables found; all of them; or all and no other."),
+    ] = "power",
+    reach: Annotated[float, typer.Option(metavar="SHARE", help="What the goal must reach.")] = 0.8,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", help="Simulated studies at each size.")
+    ] = 100,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of the simulation.")] = 0,
+    target: Annotated[
+        str | None, typer.Option(metavar="NAME", help="DATA's response, which is left out.")
+    ] = None,
+    pheno: options.Pheno = None,
+    covariates: options.Covariates = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    id_column: options.IdColumn = None,
+    samples_in: options.SamplesIn = "auto",
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Estimate by simulation how many samples a study needs."""
+    from threshlasso.experiments.plan import plan_study
+    from threshlasso.io import read_dataset
+    from threshlasso.report.plan import summarize_plan
+
+    sizes, X, unpenalized = options.names(n), None, None
+    if not all(size.isdecimal() for size in sizes):
+        raise InputError(
+            f"--samples takes whole numbers, such as 100,200, not {','.join(sizes)!r}."
+        )
+    if data:
+        dataset = read_dataset(
+            data,
+            target,
+            pheno=pheno,
+            covariates=options.names(covariates),
+            exclude=options.names(exclude),
+            categorical=options.names(categorical),
+            id_column=id_column,
+            samples_in=samples_in,
+        )
+        options.tell(dataset.account)
+        X, unpenalized = dataset.X, dataset.covariates
+    elif target or pheno or covariates or exclude or categorical or id_column:
+        raise InputError("Options that name columns or a sample sheet need DATA.")
+    result = plan_study(
+        X,
+        p=p,
+        s=s,
+        effect=effect,
+        rho=rho,
+        n=[int(size) for size in sizes] or None,
+        goal=goal,
+        reach=reach,
+        repeats=repeats,
+        unpenalized=unpenalized,
+        random_state=seed,
+        n_jobs=jobs,
+    )
+    if as_json:
+        options.print_json(asdict(result))
+    else:
+        print(summarize_plan(result))

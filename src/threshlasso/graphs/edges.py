@@ -1,0 +1,96 @@
+"""From each variable's neighbours to a graph, and the test of its edges as a whole."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from threshlasso._typing import Floats, Ints
+from threshlasso.design.problem import NO_COLUMNS, Problem
+from threshlasso.graphs.nodewise import Nodes, Regression
+from threshlasso.selection.tails import needs_retest, saddlepoint_level
+
+
+def join(neighbours: dict[int, Ints], rule: str) -> Ints:
+    """Sorted rows (i, j) with i < j: the pairs that either ("or") or both ("and") ends chose."""
+    sizes = [len(chosen) for chosen in neighbours.values()]
+    nodes = np.repeat(np.fromiter(neighbours, np.intp), sizes)
+    pairs = np.column_stack([nodes, np.concatenate([NO_COLUMNS, *neighbours.values()])])
+    edges, votes = np.unique(np.sort(pairs, axis=1), axis=0, return_counts=True)
+    return edges if rule == "or" else edges[votes == 2]
+
+
+def confirm(problem: Problem, nodes: Nodes, edges: Ints) -> Ints:
+    """Drop edges until each passes a step-up test over all the pairs of variables.
+
+    Each regression alone allows a few false neighbours, and p regressions would allow p times that.
+    """
+    evidence = _Evidence(nodes, edges)
+    evidence.prune(np.zeros(len(edges)))
+    evidence.prune(evidence.tail_levels(problem))
+    return edges[evidence.kept]
+
+
+class _Evidence:
+    """Each edge's normal score at each of its ends, given that end's other edges."""
+
+    def __init__(self, nodes: Nodes, edges: Ints) -> None:
+        self.nodes, self.edges = nodes, edges
+        self.kept = np.ones(len(edges), dtype=bool)
+        self.scores, self.weights = np.zeros(edges.shape), np.zeros(edges.shape)
+        # Ends are positions in `edges.flat`, so an edge is end // 2 and its other end is end ^ 1.
+        order = np.argsort(edges, axis=None, kind="stable")
+        self.ends = np.split(order, np.searchsorted(edges.flat[order], range(1, len(nodes.gram))))
+        self._refit(edges)
+
+    def prune(self, least_levels: Floats) -> None:
+        """An edge goes only when it is the weakest at both ends, since that may restore others."""
+        count = len(self.nodes.active)
+        criterion = replace(self.nodes.criterion, p=count * (count - 1) // 2)
+        while self.kept.any():
+            pooled = (self.scores * self.weights).sum(axis=1) / self.weights.sum(axis=1)
+            levels = np.maximum(2 * special.ndtr(-np.abs(pooled)), least_levels) * self.kept
+            weakest = np.zeros(len(self.nodes.gram))
+            np.maximum.at(weakest, self.edges, levels[:, None])
+            going = levels > criterion.level(np.count_nonzero(self.kept))
+            going &= levels >= weakest[self.edges].max(axis=1)
+            if not going.any():
+                return
+            self.kept &= ~going
+            self._refit(self.edges[going])
+
+    def tail_levels(self, problem: Problem) -> Floats:
+        """Retest the edges that a few samples could have made, each at its better-placed end."""
+        levels, judges = np.zeros(len(self.edges)), self.weights.argmax(axis=1)
+        for node in np.unique(self.edges[self.kept, judges[self.kept]]).tolist():
+            ends, fit = self._regression(node)
+            if fit is None:
+                continue
+            block = problem.columns(np.append(fit.neighbours, node))
+            residual = block[-1] - fit.coef @ block[:-1]
+            doubtful = needs_retest(block[:-1], residual, np.abs(self.scores.flat[ends]))
+            for j in np.flatnonzero(doubtful & (judges[ends // 2] == ends % 2)):
+                own = fit.inverse[j] @ block[:-1] / fit.inverse[j, j]
+                levels[ends[j] // 2] = saddlepoint_level(own, residual + fit.coef[j] * own)
+        return levels
+
+    def _regression(self, node: int) -> tuple[Ints, Regression | None]:
+        """The node's ends, and its regression on them unless that leaves nothing to judge by."""
+        ends = self.ends[node][self.kept[self.ends[node] // 2]]
+        if len(ends) > self.nodes.criterion.most:
+            return ends, None
+        return ends, Regression.of(self.nodes.gram, node, self.edges.flat[ends ^ 1])
+
+    def _refit(self, touched: Ints) -> None:
+        for node in np.unique(touched).tolist():
+            ends, fit = self._regression(node)
+            if fit is None:
+                self.scores.flat[ends], self.weights.flat[ends] = 0.0, 1e-100
+                continue
+            dof, variances = self.nodes.dof - len(ends), fit.inverse.diagonal()
+            unexplained = max(fit.unexplained, self.nodes.criterion.exact_rss)
+            # Wallace's approximation carries a t statistic to the normal scale.
+            squares = (dof - 0.5) * np.log1p(fit.coef**2 / (variances * unexplained))
+            self.scores.flat[ends] = np.sign(fit.coef) * np.sqrt(squares)
+            # Both ends estimate one entry of the precision matrix; a hub does so less precisely.
+            self.weights.flat[ends] = np.sqrt(dof * unexplained / variances)

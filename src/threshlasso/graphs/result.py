@@ -1,0 +1,37 @@
+"""A fitted graph, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threshlasso._typing import Floats
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    partial_correlation: float
+
+
+class Redundant(NamedTuple):
+    """A variable that was set aside, being a linear combination of others."""
+
+    name: str
+    determined_by: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Matrices are in the units of X, and the edges come strongest first."""
+
+    n: int
+    names: Sequence[str]
+    edges: list[Edge]
+    location: Floats
+    covariance: Floats
+    precision: Floats
+    alpha: float | None
+    threshold: float | None
+    constant: tuple[str, ...]
+    redundant: tuple[Redundant, ...]
+    converged: bool

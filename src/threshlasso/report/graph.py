@@ -1,0 +1,81 @@
+"""A graph in plain text, as JSON-ready data and as files."""
+
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from threshlasso.graphs.result import Edge, Graph
+from threshlasso.io.atomic import StrPath, replacing
+from threshlasso.io.spreadsheet import csv_text
+from threshlasso.io.wording import counted, listed, printable
+from threshlasso.report.summary import Summary, aligned
+
+FILES = ("edges.csv", "variables.csv", "precision.npy", "covariance.npy")
+_MOST_EDGES = 20
+_MOST_REDUNDANT = 5
+
+
+def summarize_graph(graph: Graph) -> Summary:
+    """The strongest edges, the hubs, and the variables that took no part."""
+    count, p = len(graph.edges), len(graph.names)
+    lines = [
+        f"Gelato: {counted(count, 'edge')} among {counted(p, 'variable')}, {graph.n:,} samples"
+    ]
+    if graph.edges:
+        rows = [
+            (f"{source} -- {target}", f"{partial:+.3f}")
+            for source, target, partial in graph.edges[:_MOST_EDGES]
+        ]
+        lines += ["", *aligned([("edge", "partial correlation"), *rows])]
+        if count > _MOST_EDGES:
+            lines.append(f"and {count - _MOST_EDGES:,} weaker")
+        degrees = _degrees(graph)
+        hubs = listed([f"{name} ({degree})" for name, degree in degrees.most_common(5)])
+        lines += ["", f"Most edges: {hubs}", f"Variables with no edge: {p - len(degrees):,}"]
+    if graph.alpha is not None and graph.threshold is not None:
+        lines.append(f"Penalty (alpha): {graph.alpha:.4g}; threshold: {graph.threshold:.4g}")
+    if graph.constant:
+        lines.append(f"Skipped as constant: {listed(graph.constant)}")
+    for name, others in graph.redundant[:_MOST_REDUNDANT]:
+        lines.append(f"Set aside: {name}, which follows exactly from {listed(others)}")
+    if (more := len(graph.redundant) - _MOST_REDUNDANT) > 0:
+        lines.append(f"Set aside: {more:,} more such variables")
+    if not graph.converged:
+        lines.append("The likelihood did not converge: the partial correlations may be wrong.")
+    return Summary("\n".join(map(printable, lines)))
+
+
+def graph_record(graph: Graph) -> dict[str, Any]:
+    """Everything but the matrices."""
+    return {
+        "n": graph.n,
+        "p": len(graph.names),
+        "edges": [edge._asdict() for edge in graph.edges],
+        "alpha": graph.alpha,
+        "threshold": graph.threshold,
+        "constant": graph.constant,
+        "redundant": [variable._asdict() for variable in graph.redundant],
+        "converged": graph.converged,
+    }
+
+
+def write_graph(graph: Graph, folder: StrPath) -> None:
+    """The edges, the matrices, and the variables in the matrices' order: all or none."""
+    degrees = _degrees(graph)
+    means = zip(graph.names, graph.location.tolist(), strict=True)
+    rows = ((name, mean, degrees[name]) for name, mean in means)
+    with ExitStack() as drafts:
+        edges, variables, precision, covariance = (
+            drafts.enter_context(replacing(Path(folder, name))) for name in FILES
+        )
+        edges.write_bytes(csv_text(Edge._fields, graph.edges).encode())
+        variables.write_bytes(csv_text(("variable", "mean", "edges"), rows).encode())
+        np.save(precision, graph.precision)
+        np.save(covariance, graph.covariance)
+
+
+def _degrees(graph: Graph) -> Counter[str]:
+    return Counter(name for edge in graph.edges for name in (edge.source, edge.target))

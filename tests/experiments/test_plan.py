@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.support import CountingDesign, regression
+from threshlasso import InputError, ThresholdedLasso
+from threshlasso.experiments.plan import plan_study
+from threshlasso.report.plan import summarize_plan
+
+
+def test_one_variable_has_the_power_of_a_t_test():
+    (outcome,) = plan_study(p=1, s=1, effect=0.4, n=40, repeats=200).outcomes
+    level = 0.05 / 1.05
+    expected = stats.nct.sf(stats.t.isf(level / 2, 38), 38, 0.4 * np.sqrt(40))
+    assert outcome.power == pytest.approx(expected, abs=3 * outcome.standard_error)
+
+
+def test_the_planned_size_gives_that_power_in_separate_fits():
+    plan = plan_study(p=40, s=3, effect=0.5, repeats=60)
+    sizes = [outcome.n for outcome in plan.outcomes]
+    assert sizes[sizes.index(plan.samples_needed) - 1] >= plan.samples_needed / 1.06
+    found = []
+    for seed in range(60):
+        X, y, coef = regression(plan.samples_needed, 40, 3, rho=0, sigma=2.0, seed=seed)
+        found.append(ThresholdedLasso().fit(X, y).get_support()[coef != 0].mean())
+    assert np.mean(found) == pytest.approx(0.8, abs=0.1)
+    assert f"About {plan.samples_needed} samples" in summarize_plan(plan)
+
+
+def test_results_repeat_whatever_the_threads():
+    plans = [plan_study(p=30, s=2, effect=0.5, n=[30, 60], repeats=10, n_jobs=k) for k in (1, 2)]
+    assert plans[0] == plans[1]
+
+
+def test_twins_in_the_users_design_halve_the_power():
+    X = np.random.default_rng(0).standard_normal((80, 10))
+    plan = plan_study(np.hstack([X, X]), s=1, effect=2.0, repeats=20)
+    assert plan.samples_needed is None
+    assert plan.outcomes[-1].n == 80
+    assert plan.outcomes[-1].power == pytest.approx(0.5, abs=0.25)
+    assert "80 samples are not enough" in summarize_plan(plan)
+
+
+def test_the_search_ends_where_only_false_discoveries_are_left():
+    plan = plan_study(p=10, s=5, effect=2.0, goal="exact", reach=0.9999, repeats=100)
+    assert plan.outcomes[-1].n < 200
+
+
+def test_repeats_share_passes():
+    design = CountingDesign(regression(n=60, p=3000)[0])
+    plan_study(design, s=2, effect=1.0, n=60, repeats=16)
+    assert design.passes < 16
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"p": None}, "Give p"),
+        ({"X": np.eye(5)}, "not both"),
+        ({"X": np.eye(5), "p": None, "n": 9}, "only 5 samples"),
+        ({"s": 11}, "only 10 variables"),
+        ({"effect": 0}, "effect must be"),
+        ({"reach": 80}, "below 1"),
+        ({"rho": 1}, "below 1"),
+        ({"p": 10**6, "effect": 0.01}, "too many to simulate"),
+    ],
+)
+def test_refusals_name_their_cause(changes, message):
+    with pytest.raises(InputError, match=message):
+        plan_study(**{"p": 10, "s": 2, "effect": 1.0, **changes})
