@@ -98,7 +98,7 @@ class MappedDesign(StreamedDesign):
 
 
 class ChunkedDesign(StreamedDesign):
-    """A Zarr array or a chunked HDF5 data set."""
+    """A Zarr array, which is decoded in whole chunks."""
 
     def __init__(self, array: Any) -> None:
         super().__init__(array, array.chunks)
