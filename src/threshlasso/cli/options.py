@@ -19,7 +19,8 @@ DataFiles = Annotated[
     list[Path],
     typer.Argument(
         metavar="DATA...",
-        help="Delimited text (also .gz), xlsx, Parquet or .npy. Several are joined by sample ID.",
+        help="Delimited text (also .gz), xlsx, Parquet, .npy, Zarr or PLINK .bed. "
+        "Several are joined by sample ID.",
     ),
 ]
 Pheno = Annotated[
@@ -27,6 +28,10 @@ Pheno = Annotated[
     typer.Option(
         metavar="FILE", help="A sample sheet, joined by ID, with the target or covariates."
     ),
+]
+Covar = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A sample sheet of covariates, as for PLINK's --covar."),
 ]
 Covariates = Annotated[
     list[str] | None,

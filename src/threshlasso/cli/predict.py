@@ -17,6 +17,7 @@ def predict(
     ],
     data: options.DataFiles,
     pheno: options.Pheno = None,
+    covar: options.Covar = None,
     id_column: options.IdColumn = None,
     samples_in: options.SamplesIn = "auto",
     out: Annotated[
@@ -27,9 +28,11 @@ def predict(
     from threshlasso.io.model import load_model
 
     if out is not None:
-        options.check_outputs([out], [model, model / "model.json", *data, pheno])
+        options.check_outputs([out], [model, model / "model.json", *data, pheno, covar])
     saved = load_model(model)
-    prediction = saved.predict_files(data, pheno=pheno, id_column=id_column, samples_in=samples_in)
+    prediction = saved.predict_files(
+        data, pheno=pheno, id_column=id_column, samples_in=samples_in, covar=covar
+    )
     options.tell(prediction.account)
     if saved.classes:
         coding = " and ".join(f"{code:g} is {name}" for name, code in saved.classes.items())

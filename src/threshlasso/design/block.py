@@ -7,7 +7,8 @@ import numpy as np
 from threshlasso._threads import matmul
 from threshlasso._typing import Floats, Ints
 from threshlasso.design import memory
-from threshlasso.design.packed_block import PACKED_FROM_ROWS, PackedBlock
+from threshlasso.design.base import PACKED_FROM_ROWS
+from threshlasso.design.packed_block import PackedBlock
 from threshlasso.design.problem import Problem
 
 

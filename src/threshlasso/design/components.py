@@ -10,8 +10,8 @@ from threshlasso.design.problem import Problem, standardize
 from threshlasso.design.tasks import run
 from threshlasso.errors import InputError
 
-# Ancestry shows all along the genome, so evenly spaced columns carry it, and linkage less.
-MOST_COLUMNS = 20_000
+# Ancestry shows all along the genome, so evenly spaced variants carry it, and linkage less.
+MOST_VARIANTS = 20_000
 
 _SPARE_VECTORS = 6
 _MOST_ROUNDS = 25
@@ -22,12 +22,12 @@ _NO_VARIANCE = 1e-10  # as a share of the largest
 def principal_components(design: Design, count: int) -> Floats:
     """Samples × `count` scores of the standardised columns, each with mean 0 and mean square 1.
 
-    Found by block Lanczos from a fixed start, on at most `MOST_COLUMNS` evenly spaced columns.
+    Found by block Lanczos from a fixed start, and for genotypes on `MOST_VARIANTS` at most.
     """
     checks.count(count, "The number of principal components")
     n, p = design.shape
-    if p > MOST_COLUMNS:
-        design = design.take(np.arange(MOST_COLUMNS) * p // MOST_COLUMNS)
+    if design.packed and p > MOST_VARIANTS:
+        design = design.take(np.arange(MOST_VARIANTS) * p // MOST_VARIANTS)
     with threads():
         variances, axes = _leading_axes(run(standardize(design, np.zeros(n))), count)
     if (found := np.count_nonzero(variances > _NO_VARIANCE * variances.max(initial=0))) < count:

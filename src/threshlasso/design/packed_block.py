@@ -6,9 +6,6 @@ from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import run
 
-# With fewer rows, dense columns take little memory and multiply faster.
-PACKED_FROM_ROWS = 5000
-
 
 class PackedBlock:
     def __init__(self, problem: Problem) -> None:

@@ -17,7 +17,7 @@ class StackedDesign(Design):
         self.shape = (parts[0].shape[0], int(self._starts[-1]))
         self.names = names
         self.buffer_bytes = sum(part.buffer_bytes for part in parts)
-        self.packed = any(getattr(part, "packed", False) for part in parts)
+        self.packed = any(part.packed for part in parts)
 
     def sweep(self, vectors: Floats, weights: Floats) -> Sweep:
         sweeps = [part.sweep(vectors, weights) for part in self.parts]

@@ -102,7 +102,7 @@ class Selector(SelectorMixin, LinearModel):
     def summary(self, inference: Inference | None = None) -> Summary:
         """The selected variables with their coefficients, twins, stand-ins and near misses."""
         check_is_fitted(self)
-        return summarize(self.result_, inference)
+        return summarize(self.result_, inference, self._origin)
 
     def inference(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Inference:
         """P-values, intervals, selection frequencies and cross-validated R², by resampling.

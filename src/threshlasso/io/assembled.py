@@ -30,6 +30,11 @@ class Origin:
     array_width: int | None = None  # of an array whose columns are known only by position
     # For runs of X's columns, by where each starts: facts such as a variant's position.
     annotations: Mapping[int, Mapping[str, Sequence[Any]]] = field(default_factory=dict)
+    components: tuple[str, ...] = ()  # covariates that have mean 0 and exist only in training
+
+    def variants(self) -> tuple[int, Mapping[str, Sequence[Any]]] | None:
+        """Where X's genotypes start, and the facts about them."""
+        return next((run for run in self.annotations.items() if "effect_allele" in run[1]), None)
 
     def annotate(self, column: int) -> dict[str, Any]:
         """The facts about one column of X, as plain Python values."""
@@ -52,7 +57,8 @@ class AssembledDesign(StackedDesign):
 def origin_of(design: Design) -> Origin:
     if isinstance(design, AssembledDesign):
         return design.origin
-    return Origin(array_width=design.shape[1] if design.names is None else None)
+    width = design.shape[1] if design.names is None else None
+    return Origin(array_width=width, annotations={0: getattr(design, "annotations", {})})
 
 
 class Window(Design):
@@ -71,6 +77,9 @@ class Window(Design):
 
     def columns(self, index: Ints) -> Floats:
         return self.whole.columns(self.index[index]).take(self.rows, axis=1)
+
+    def combine(self, index: Ints, coefs: Floats) -> Floats:
+        return self.whole.combine(self.index[index], coefs).take(self.rows, axis=1)
 
     def take(self, index: Ints) -> Design:
         return Window(self.whole.take(self.index[index]), self.rows, np.arange(len(index)))

@@ -3,20 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design
+from threshlasso.design.components import principal_components
 from threshlasso.design.data import Data, as_data
 from threshlasso.design.dense import DenseDesign
+from threshlasso.design.stacked import StackedDesign
 from threshlasso.errors import InputError
+from threshlasso.io.arrays import connect, spread
 from threshlasso.io.assembled import AssembledDesign, Indicator, Origin, Window
 from threshlasso.io.atomic import StrPath
+from threshlasso.io.cohort import Cohort, Filters
 from threshlasso.io.encode import encode, numbers_of, outcome_of
 from threshlasso.io.files import Files, Paths, open_files
 from threshlasso.io.join import Layout, Part
+from threshlasso.io.plink_lists import listed_samples
 from threshlasso.io.sources import Matrix, Sheet
 from threshlasso.io.wording import counted, listed
 
@@ -54,8 +60,15 @@ def read_dataset(
     categorical: Names = (),
     id_column: str | None = None,
     samples_in: str = "auto",
+    covar: StrPath | None = None,
+    keep: StrPath | None = None,
+    extract: StrPath | None = None,
+    maf: float | None = None,
+    geno: float | None = None,
+    pcs: int = 0,
+    scheduler: Any = None,
 ) -> Dataset:
-    """Read delimited text (also gzipped), xlsx, Parquet or .npy files, joined by sample ID.
+    """Read delimited text (also gzipped), xlsx, Parquet, .npy, Zarr or PLINK files, joined by ID.
 
     Parameters
     ----------
@@ -67,15 +80,26 @@ def read_dataset(
     categorical : columns whose numbers stand for categories.
     id_column : the column of sample IDs, where it should not be worked out.
     samples_in : "rows" or "columns", likewise.
+    covar : a sample sheet of covariates. All are used, unless `covariates` names some of them.
+    keep, extract : for PLINK files, lists of the samples and of the variants to use.
+    maf, geno : for PLINK files, the least minor allele frequency (by default 0.01) and the largest
+        share of missing calls (0.1), among the samples that are left.
+    pcs : how many principal components of the predictors to add as covariates.
+    scheduler : a Dask client or a scheduler's address, for PLINK, Zarr or .npy files.
 
     `covariates`, `exclude` and `categorical` take names, or patterns such as "PC*". A sample whose
     target, weight or covariate is missing is dropped; a missing predictor becomes the mean.
     """
     covariates, exclude, categorical = map(_as_list, (covariates, exclude, categorical))
     roles = [name for name in (target, weights) if name is not None]
-    layout = Layout({*roles, *covariates, *categorical}, id_column, samples_in, exclude)
-    files = open_files(paths, pheno, layout)
+    layout = Layout({*roles, *covariates, *categorical}, id_column, samples_in, exclude, target)
+    files = open_files(paths, pheno, layout, covar)
     covariates = files.expand(covariates, "covariate")
+    if covar is not None:
+        sheet = files.parts[-1 if pheno is None or Path(pheno) == Path(covar) else -2]
+        offered = [name for j, name in enumerate(sheet.source.names) if j not in sheet.labels]
+        if set(offered).isdisjoint(covariates):
+            covariates += [name for name in offered if name not in (*roles, *exclude)]
     roles = [*roles, *covariates]
     if len(set(roles)) < len(roles):
         twice = Counter(roles).most_common(1)[0][0]
@@ -83,6 +107,12 @@ def read_dataset(
     categorical = files.expand(categorical, "categorical column")
     excluded = [name for name in files.expand(exclude, "column to exclude") if name not in roles]
 
+    if not isinstance(cohort := files.parts[0].source, Cohort):
+        if any(setting is not None for setting in (keep, extract, maf, geno)):
+            raise InputError("--keep, --extract, --maf and --geno apply only to PLINK files.")
+    elif keep is not None:
+        unlisted = ~listed_samples(Path(keep), cohort.design.samples)
+        files.drop(unlisted[files.parts[0].rows], f"no line in {Path(keep).name}")
     files.drop_incomplete(roles)
     row_weights = None if weights is None else _weights(files, weights)
     y, classes = (None, {}) if target is None else outcome_of(files.column(target), 0)
@@ -95,14 +125,21 @@ def read_dataset(
     if excluded:
         files.account.append(f"Excluded {counted(len(excluded), 'column')}: {listed(excluded)}.")
 
-    blocks = _Blocks(files.account)
-    for part in files.parts[: len(files.parts) - (pheno is not None)]:
+    data = [part for part in files.parts if not part.is_sheet]
+    if scheduler is not None and not any(isinstance(part.source, Matrix) for part in data):
+        raise InputError("Only PLINK, Zarr and .npy files can be spread over a cluster.")
+    client = None if scheduler is None else connect(scheduler)
+    blocks = _Blocks(files.account, Filters(extract, maf, geno), client)
+    for part in data:
         blocks.add_predictors(part, {*roles, *excluded}, set(categorical))
     if not (first_covariate := len(blocks.names)):
         raise InputError("No column is left to be a predictor.")
+    components = blocks.add_components(pcs, covariates) if pcs else ()
     for name in covariates:
+        blocks.annotations[len(blocks.names)] = files.annotations(name)
         blocks.add_sheet(files.column(name), set(categorical), covariate=True)
-    origin = Origin(target, classes, blocks.indicators, files.array_width(), blocks.annotations)
+    width = files.array_width()
+    origin = Origin(target, classes, blocks.indicators, width, blocks.annotations, components)
     X = AssembledDesign(blocks.designs, blocks.names, origin)
     free = np.arange(first_covariate, X.shape[1])
     return Dataset(X, y, row_weights, free, files.ids, tuple(files.account))
@@ -111,8 +148,8 @@ def read_dataset(
 class _Blocks:
     """X, as it is put together."""
 
-    def __init__(self, account: list[str]) -> None:
-        self.account = account
+    def __init__(self, account: list[str], filters: Filters, client: Any) -> None:
+        self.account, self.filters, self.client = account, filters, client
         self.designs: list[Design] = []
         self.names: list[str] = []
         self.indicators: dict[str, Indicator] = {}
@@ -130,12 +167,31 @@ class _Blocks:
         elif len(index):
             if not categorical.isdisjoint(names := [source.names[j] for j in index.tolist()]):
                 raise InputError(f"In {source.file}, only a covariate can be categorical.")
+            if isinstance(source, Cohort):
+                source = source.filtered(part.rows, index, self.filters, self.client)
+                design, names = source.design, list(source.names)
+                self.annotations[len(self.names)] = dict(source.annotations)
+            else:
+                design = spread(source.design, self.client) if self.client else source.design
+                if not (wanted.all() and np.array_equal(part.rows, np.arange(len(source)))):
+                    design = Window(design, part.rows, index)
             self.account += source.imputed
-            self.annotations[len(self.names)] = {
-                key: np.asarray(values)[index] for key, values in source.annotations.items()
-            }
-            whole = wanted.all() and np.array_equal(part.rows, np.arange(len(source)))
-            self._add(source.design if whole else Window(source.design, part.rows, index), names)
+            self._add(design, names)
+
+    def add_components(self, count: int, covariates: list[str]) -> tuple[str, ...]:
+        """Principal components of the columns so far. Returns their names."""
+        scores = principal_components(StackedDesign(self.designs), count)
+        names = [f"PC{k}" for k in range(1, count + 1)]
+        if not set(names).isdisjoint([*covariates, *self.names]):
+            raise InputError(
+                "--pcs names its covariates PC1, PC2, ..., and the files have such too."
+            )
+        self._add(DenseDesign(scores), names)
+        self.account.append(
+            f"Adjusted for {counted(count, 'principal component')}, which the saved model and the "
+            "score file leave out."
+        )
+        return tuple(names)
 
     def add_sheet(self, sheet: Sheet, categorical: set[str], covariate: bool = False) -> None:
         encoded = encode(sheet, categorical, drop_first=covariate)

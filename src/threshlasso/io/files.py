@@ -6,26 +6,64 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import translate
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from threshlasso._typing import Bools
 from threshlasso.errors import InputError, suggestion
 from threshlasso.io.atomic import StrPath
-from threshlasso.io.formats import open_sources
+from threshlasso.io.cohort import Cohort
+from threshlasso.io.formats import open_sample_sheet, open_sources
 from threshlasso.io.join import Joined, Layout, Part, join
+from threshlasso.io.plink import is_fileset
+from threshlasso.io.plink_lists import (
+    FAM_PHENOTYPE,
+    FAM_SEX,
+    id_names,
+    with_plink_codes,
+    with_plink_ids,
+)
 from threshlasso.io.sources import Matrix, Sheet
 from threshlasso.io.wording import counted, listed
 
 Paths = StrPath | Sequence[StrPath]
 
 
-def open_files(paths: Paths, pheno: StrPath | None, layout: Layout) -> "Files":
+def open_files(
+    paths: Paths, pheno: StrPath | None, layout: Layout, covar: StrPath | None = None
+) -> "Files":
+    """The parts are the data, then any .fam file, `covar` and `pheno`."""
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not paths:
         raise InputError("There is no file to read.")
-    sheet = None if pheno is None else open_sources([pheno])[0]
-    return Files(join(open_sources(paths), sheet, layout))
+    data = open_sources(paths)
+    given = {Path(path): kind for path, kind in [(covar, "COVAR"), (pheno, "PHENO")] if path}
+    if not isinstance(cohort := data[0], Cohort):
+        return Files(join(data, open_sources([*given]), layout))
+    sheets = [open_sample_sheet(path, kind) for path, kind in given.items()]
+    elsewhere = {name for source in (*data[1:], *sheets) for name in source.names}
+    sheets[:0] = cohort.fam_sheets(set(layout.variables) - elsewhere)
+    sheets = [
+        with_plink_codes(with_plink_ids(sheet, cohort.design.samples), layout.target)
+        if isinstance(sheet, Sheet)
+        else sheet
+        for sheet in sheets
+    ]
+    return Files(join(data, sheets, layout))
+
+
+def only_phenotype(paths: Sequence[Path], pheno: Path | None) -> str:
+    """The target of a fit that names none: with PLINK files, the one phenotype that there is."""
+    if not any(map(is_fileset, paths)):
+        raise InputError("Name the outcome's column with --target.")
+    if pheno is None:
+        return FAM_PHENOTYPE
+    names = open_sample_sheet(pheno, "PHENO").names
+    if len(names := names[len(id_names(names)) :]) != 1:
+        raise InputError(f"Name the outcome with --target. {pheno.name} has {listed(names)}.")
+    return names[0]
 
 
 class Files:
@@ -59,6 +97,12 @@ class Files:
         part, column = self.parts[self._places[name][0]], self._places[name][1]
         return part.source.take(part.rows, np.array([column]))
 
+    def annotations(self, name: str) -> dict[str, list[Any]]:
+        """The facts about one column, such as a variant's position."""
+        part, column = self._places[name]
+        facts = getattr(self.parts[part].source, "annotations", {})
+        return {key: [values[column]] for key, values in facts.items()}
+
     def expand(self, patterns: Iterable[str], role: str) -> list[str]:
         """The columns that have these names or match these patterns."""
         found = []
@@ -73,7 +117,10 @@ class Files:
 
     def absence(self, name: str, role: str) -> InputError:
         files = " or ".join(part.source.file for part in self.parts)
-        hint = suggestion(name, self.names())
+        tables = [part.source for part in self.parts if not isinstance(part.source, Cohort)]
+        hint = suggestion(name, (known for table in tables for known in table.names))
+        if not tables:
+            hint = f" Give it with --pheno. A .fam file has only {FAM_PHENOTYPE} and {FAM_SEX}."
         hint = hint or f" Its columns are {listed(self.parts[-1].source.names)}."
         return InputError(f"There is no {role} {name!r} in {files}.{hint}")
 

@@ -16,10 +16,13 @@ import polars as pl
 
 from threshlasso.design.convert import as_design
 from threshlasso.errors import InputError
-from threshlasso.io.arrays import read_array
+from threshlasso.io.arrays import is_array, read_array
 from threshlasso.io.atomic import StrPath
+from threshlasso.io.cohort import Cohort
 from threshlasso.io.encode import observed_means
 from threshlasso.io.grid import find_table
+from threshlasso.io.plink import is_fileset, read_plink
+from threshlasso.io.plink_lists import read_plink_sheet
 from threshlasso.io.sources import Matrix, Sheet, Source
 
 MOST_TEXT_BYTES = 2 << 30
@@ -29,8 +32,28 @@ _SAMPLED_LINES = 40
 
 
 def open_sources(paths: Sequence[StrPath]) -> list[Source]:
-    """Read files, each by the format that its name says. Any other name is delimited text."""
-    return [_READERS.get(path.suffix.lower(), read_text)(path) for path in map(Path, paths)]
+    """Read files, each by the format that its name says. PLINK filesets become one source."""
+    filesets = [path for path in map(Path, paths) if is_fileset(path)]
+    others = [_reader(path)(path) for path in map(Path, paths) if path not in filesets]
+    return [read_filesets(filesets), *others] if filesets else others
+
+
+def open_sample_sheet(path: Path, unnamed: str) -> Source:
+    """A sheet that goes with genotypes: in PLINK's layout, or any table that has a header."""
+    in_plink_layout = _reader(path) is read_text and read_plink_sheet(path, unnamed)
+    return in_plink_layout or _reader(path)(path)
+
+
+def read_filesets(paths: Sequence[Path]) -> Cohort:
+    genotypes = read_plink(paths)
+    count = len(genotypes.sources)
+    return Cohort.of(paths[0].name if count == 1 else f"{count} PLINK filesets", genotypes)
+
+
+def read_zarr(path: Path) -> Matrix:
+    design = read_array(path)
+    names = [design.name(j) for j in range(design.shape[1])]
+    return Matrix(path.name, design, names, positional=design.names is None)
 
 
 def read_text(path: Path) -> Sheet:
@@ -133,11 +156,22 @@ def read_npy(path: Path) -> Matrix:
     return replace(matrix, design=as_design(filled), imputed=(note,), unfilled=design.columns)
 
 
+def _refuse_genotypes(path: Path) -> Source:
+    raise InputError(
+        f"Genotypes must be in .bed files. Convert {path.name} with PLINK's --make-bed."
+    )
+
+
 _READERS: dict[str, Callable[[Path], Source]] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
     ".npy": read_npy,
+    **dict.fromkeys([".pgen", ".bgen", ".vcf", ".bcf", ".ped"], _refuse_genotypes),
 }
+
+
+def _reader(path: Path) -> Callable[[Path], Source]:
+    return _READERS.get(path.suffix.lower(), read_zarr if is_array(path) else read_text)
 
 
 def _contents(path: Path) -> bytes:
@@ -158,7 +192,7 @@ def _contents(path: Path) -> bytes:
 def _separator(raw: bytes) -> str:
     """The character that splits the most lines into the same number of fields."""
     lines = (line for line in io.BytesIO(raw) if not line.isspace() and line[:1] not in b"#!")
-    sample = [re.sub(rb'"[^"]*"', b"_", line) for line in islice(lines, _SAMPLED_LINES)]
+    sample = re.sub(rb'"[^"]*"', b"_", b"".join(islice(lines, _SAMPLED_LINES))).splitlines()
 
     def agreement(separator: str) -> int:
         counts = Counter(line.count(separator.encode()) for line in sample)

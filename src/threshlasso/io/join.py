@@ -11,6 +11,7 @@ import numpy as np
 from threshlasso import checks
 from threshlasso._typing import Ints
 from threshlasso.errors import InputError, suggestion
+from threshlasso.io.cohort import Cohort
 from threshlasso.io.ids import Ids, best_overlap, has_ids, id_choices
 from threshlasso.io.sources import Sheet, Source
 from threshlasso.io.wording import counted, listed
@@ -23,6 +24,7 @@ class Part:
     source: Source
     rows: Ints  # its row for each joined sample
     labels: frozenset[int]  # the columns that identify samples, and so are no variables
+    is_sheet: bool = False  # a sample sheet gives only the columns that are asked for by name
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Layout:
     id_column: str | None = None
     samples_in: str = "auto"
     excluded: Collection[str] = ()
+    target: str | None = None
     independent: bool = True  # a fit needs each sample once, and a prediction does not
 
     def __post_init__(self) -> None:
@@ -51,15 +54,15 @@ class Layout:
         return id_choices(source, self.variables, self.id_column)
 
 
-def join(data: Sequence[Source], pheno: Source | None, layout: Layout) -> Joined:
-    """Line files up by their IDs, as strings. The sample sheet `pheno` is the last part."""
-    sources = [*data, *([] if pheno is None else [pheno])]
+def join(data: Sequence[Source], sheets: Sequence[Source], layout: Layout) -> Joined:
+    """Line files up by their IDs, as strings. The last of the sample `sheets` leads the join."""
+    sources = [*data, *sheets]
     if layout.id_column is not None and not any(layout.id_column in s.names for s in sources):
         hint = suggestion(layout.id_column, (name for s in sources for name in s.names))
         raise InputError(f"There is no ID column {layout.id_column!r}.{hint}")
     account = [line for source in sources for line in (_describe(source), *source.notes)]
     sources[: len(data)] = [_lay_out(source, layout, account) for source in data]
-    lead = 0 if pheno is None else len(data)
+    lead = len(sources) - 1 if sheets else 0
     anchor = sources[lead]
     choices = layout.id_choices(anchor)
     own = next((choice for choice in choices if choice.sure), None)
@@ -82,7 +85,7 @@ def join(data: Sequence[Source], pheno: Source | None, layout: Layout) -> Joined
     if not len(shared):
         raise InputError("No sample is in all of the files.")
     shared = shared[np.argsort(rows[0][shared])]
-    parts = [Part(*part) for part in zip(sources, [r[shared] for r in rows], labels, strict=True)]
+    parts = [Part(s, rows[i][shared], labels[i], i >= len(data)) for i, s in enumerate(sources)]
     return Joined(parts, [ids[row] for row in shared.tolist()] if ids else None, account)
 
 
@@ -204,12 +207,14 @@ def _refuse_repeats(ids: Iterable[str], file: str, remedy: str = "") -> None:
 
 def _describe(source: Source) -> str:
     size = f"{counted(len(source), 'row')}, {counted(len(source.names), 'column')}"
+    if isinstance(source, Cohort):
+        size = f"{counted(len(source), 'sample')}, {counted(len(source.names), 'variant')}"
     return f"Read {source.file}: {size}."
 
 
 def _where(source: Source, ids: Ids) -> str:
     if ids.column is None:
-        return "the header" if isinstance(source, Sheet) else "the IDs"
+        return "the IDs"
     name = source.names[ids.column]
     return f"column {name!r}" if name else "the row names"
 

@@ -35,6 +35,10 @@ class SavedTerm:
     annotations: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def is_variant(self) -> bool:
+        return "effect_allele" in self.annotations
+
+    @property
     def column(self) -> str:
         """The column of a table that it is read from."""
         return self.name if self.indicator is None else self.indicator.column
@@ -65,11 +69,12 @@ class SavedModel:
         pheno: StrPath | None = None,
         id_column: str | None = None,
         samples_in: str = "auto",
+        covar: StrPath | None = None,
     ) -> "Prediction":
         """Predict from files, which are read and joined as `read_dataset` does."""
         from threshlasso.io.prediction import predict_files
 
-        return predict_files(self, paths, pheno, id_column, samples_in)
+        return predict_files(self, paths, pheno, id_column, samples_in, covar)
 
     def to_json(self) -> str:
         stamp = {"format": FORMAT, "version": VERSION, "software": f"threshlasso {__version__}"}
@@ -95,6 +100,7 @@ def saved_model(
     saved = tuple(
         SavedTerm(name, float(coef), float(mean), origin.indicators.get(name), origin.annotate(j))
         for j, name, coef, mean in terms
+        if name not in origin.components
     )
     return SavedModel(
         method, intercept, saved, origin.target, origin.classes, origin.array_width, result

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,15 @@ from threshlasso.io.atomic import StrPath
 SUFFIXES = (".bed", ".bim", ".fam")
 DEFAULT_MAF = 0.01
 DEFAULT_MISSING = 0.1
+
+# What results and saved models say of a variant, and the column of `Genotypes.variants` for each.
+ANNOTATIONS = {
+    "variant_id": "id",
+    "chromosome": "chromosome",
+    "position": "position",
+    "effect_allele": "a1",
+    "other_allele": "a2",
+}
 
 _BIM = ("chromosome", "id", "centimorgans", "position", "a1", "a2")
 _FAM = ("fid", "iid", "father", "mother", "sex", "phenotype")
@@ -38,7 +48,11 @@ class Genotypes(GenotypeDesign):
         super().__init__(calls.sources, calls.sample_index, calls.variant_index)
         calls.pass_on_counts(self, ALL)
         self.samples, self.variants = samples, variants
-        self.names = (variants["name"] + "_" + variants["a1"]).to_list()
+        self.annotations: dict[str, Any] = {k: variants[c] for k, c in ANNOTATIONS.items()}
+
+    @cached_property
+    def names(self) -> list[str]:  # type: ignore[override]
+        return (self.variants["name"] + "_" + self.variants["a1"]).to_list()
 
     def filtered(self, maf: float = DEFAULT_MAF, missing: float = DEFAULT_MISSING) -> "Genotypes":
         """The variants that pass PLINK's `--maf` and `--geno` among these samples."""
@@ -88,6 +102,11 @@ def read_plink(paths: StrPath | Iterable[StrPath]) -> Genotypes:
     variants = _with_names(pl.concat(bims))
     calls = GenotypeDesign(beds, np.arange(len(samples)), np.arange(len(variants)))
     return Genotypes(calls, samples, variants)
+
+
+def is_fileset(path: Path) -> bool:
+    """Whether a path is for `read_plink`."""
+    return path.suffix in SUFFIXES or (not path.is_file() and Path(f"{path}.bed").is_file())
 
 
 def read_fields(path: Path) -> pl.DataFrame:

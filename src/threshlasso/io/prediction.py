@@ -1,6 +1,6 @@
 """A saved model on new samples: columns found by name, and encoded as in training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from threshlasso._typing import Floats
 from threshlasso.design.convert import as_design
 from threshlasso.errors import InputError, suggestion
 from threshlasso.io.atomic import StrPath
+from threshlasso.io.cohort import Cohort
 from threshlasso.io.encode import categories_of, indicate, numbers_of
 from threshlasso.io.files import Files, Paths, open_files
 from threshlasso.io.join import Joined, Layout, Part
 from threshlasso.io.model import SavedModel
+from threshlasso.io.plink import Genotypes
 from threshlasso.io.sources import Matrix, Sheet, Source
 from threshlasso.io.wording import counted, listed
 
@@ -26,11 +28,16 @@ class Prediction:
 
 
 def predict_files(
-    model: SavedModel, paths: Paths, pheno: StrPath | None, id_column: str | None, samples_in: str
+    model: SavedModel,
+    paths: Paths,
+    pheno: StrPath | None,
+    id_column: str | None,
+    samples_in: str,
+    covar: StrPath | None,
 ) -> Prediction:
     columns = {term.column for term in model.terms}
     layout = Layout(columns, id_column, samples_in, independent=False)
-    return _predict(model, open_files(paths, pheno, layout))
+    return _predict(model, open_files(paths, pheno, layout, covar))
 
 
 def predict_in_memory(model: SavedModel, X: Any) -> Prediction:
@@ -41,6 +48,10 @@ def predict_in_memory(model: SavedModel, X: Any) -> Prediction:
 
 
 def _predict(model: SavedModel, files: Files) -> Prediction:
+    if isinstance(cohort := files.parts[0].source, Cohort):
+        matched = cohort.matched(model.terms)
+        parts = [replace(files.parts[0], source=matched), *files.parts[1:]]
+        files = Files(Joined(parts, files.ids, [*files.account, *matched.notes]))
     _check_columns(model, files)
     total = np.full(len(files.parts[0].rows), float(model.intercept))
     missing: dict[str, int] = {}
@@ -105,6 +116,8 @@ def _frame_source(model: SavedModel, X: Any) -> Source | None:
 
 
 def _array_source(X: Any) -> Source:
+    if isinstance(X, Genotypes):
+        return Cohort.of("X", X)
     design = as_design(X)
     names = [design.name(j) for j in range(design.shape[1])]
     return Matrix("X", design, names, positional=design.names is None)

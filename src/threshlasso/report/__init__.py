@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from threshlasso._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from threshlasso.report.manhattan import plot_manhattan as plot_manhattan
     from threshlasso.report.plots import plot_coefficients as plot_coefficients
     from threshlasso.report.plots import plot_criterion as plot_criterion
     from threshlasso.report.plots import plot_path as plot_path
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "plot_coefficients": "plots",
     "plot_criterion": "plots",
+    "plot_manhattan": "manhattan",
     "plot_path": "plots",
     "plot_residuals": "plots",
     "plot_risk": "risk_plot",

@@ -17,6 +17,7 @@ from threshlasso.design.data import Data
 from threshlasso.io.assembled import origin_of
 from threshlasso.io.wording import printable
 from threshlasso.report import plots, summary
+from threshlasso.report.manhattan import draw_manhattan
 from threshlasso.selection.inference import Inference
 from threshlasso.selection.result import Fit
 
@@ -40,7 +41,7 @@ def html_report(
 ) -> str:
     """The answer first, then the evidence for it, then how the data was read."""
     origin = origin_of(data.design)
-    header, *rows = summary.coefficient_rows(fit, inference)
+    header, *rows = summary.coefficient_rows(fit, inference, origin)
     how_sure = summary.inference_sentences(fit, inference) if inference else []
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("threshlasso.report", "."),
@@ -80,6 +81,12 @@ def picture(title: str, caption: str, draw: Callable[..., object], height: float
 
 def _pictures(fit: Fit, data: Data, inference: Inference | None) -> list[Picture]:
     pictures = []
+    if origin_of(data.design).variants():
+        caption = (
+            "Each variant is tested on its own, given the covariates. A selected variant may be "
+            "low here, since the fit weighs variants together."
+        )
+        pictures.append(picture("Manhattan plot", caption, partial(draw_manhattan, fit, data)))
     if fit.selected:
         shown = min(len(fit.selected), plots.MOST_COEFFICIENTS)
         caption = "Points are the fitted coefficients, which are biased by their selection."

@@ -24,7 +24,7 @@ def plot_coefficients(
     model: Any, inference: Inference | None = None, ax: Axes | None = None
 ) -> Axes:
     """The strongest variables' effects for one standard deviation, with intervals if given."""
-    fit, ax = _fit(model), axes(ax)
+    fit, ax = fit_of(model), axes(ax)
     if not fit.selected:
         return _nothing(ax, "No variable was selected.")
     shown = fit.selected[:MOST_COEFFICIENTS]
@@ -46,7 +46,7 @@ def plot_coefficients(
 
 def plot_path(model: Any, ax: Axes | None = None) -> Axes:
     """The Lasso's coefficients, with the selected variables in colour and the threshold."""
-    fit, ax = _fit(model), axes(ax)
+    fit, ax = fit_of(model), axes(ax)
     trace = fit.trace
     if trace is None or not trace.columns:
         return _nothing(ax, "There is no Lasso path to show.")
@@ -69,7 +69,7 @@ def plot_path(model: Any, ax: Axes | None = None) -> Axes:
 
 def plot_criterion(model: Any, ax: Axes | None = None) -> Axes:
     """The criterion against the model's size. Lower is better."""
-    fit, ax = _fit(model), axes(ax)
+    fit, ax = fit_of(model), axes(ax)
     if fit.trace is None or not len(fit.trace.criterion):
         return _nothing(ax, "No criterion chose this model's size.")
     size = len(fit.selected)
@@ -150,7 +150,7 @@ def _label_ends(ax: Axes, names: list[str], ends: Floats) -> None:
         )
 
 
-def _fit(model: Any) -> Fit:
+def fit_of(model: Any) -> Fit:
     fit = getattr(model, "result_", model)
     if not isinstance(fit, Fit):
         raise TypeError(f"A fitted selector or its result_ is needed, not {type(model).__name__}.")

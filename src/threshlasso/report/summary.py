@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 
+from threshlasso.io.assembled import Origin
 from threshlasso.io.wording import counted, listed, printable
 from threshlasso.selection.inference import Evidence, Inference
 from threshlasso.selection.result import Column, Fit, Variable
@@ -11,6 +12,7 @@ from threshlasso.selection.result import Column, Fit, Variable
 STRENGTH = (
     "Strength is |t| in the refit: a ranking and no test, as the same data chose the variables."
 )
+_SITE = {"chromosome": "chr", "position": "position", "effect_allele": "allele"}
 _WIDTH = 100
 _STAND_INS_SHOWN = 3
 
@@ -22,9 +24,11 @@ class Summary(str):
         return str(self)
 
 
-def summarize(fit: Fit, inference: Inference | None = None) -> Summary:
+def summarize(
+    fit: Fit, inference: Inference | None = None, origin: Origin | None = None
+) -> Summary:
     """The selected variables, then what a reader needs in order to judge them."""
-    table = [f"  {line}" for line in aligned(coefficient_rows(fit, inference))]
+    table = [f"  {line}" for line in aligned(coefficient_rows(fit, inference, origin))]
     paragraphs = [
         _wrapped([headline(fit), *verdict(fit, inference)]),
         table,
@@ -61,7 +65,9 @@ def verdict(fit: Fit, inference: Inference | None) -> list[str]:
     return [f"Significant at {level}: {count} of {len(fit.selected)}."]
 
 
-def coefficient_rows(fit: Fit, inference: Inference | None) -> list[list[str]]:
+def coefficient_rows(
+    fit: Fit, inference: Inference | None, origin: Origin | None = None
+) -> list[list[str]]:
     """A header, and a row for each term of the model."""
     header = ["variable", "coefficient", "strength"]
     rows = [[v.name, _number(v.coef), _strength(v.strength)] for v in fit.selected]
@@ -75,6 +81,11 @@ def coefficient_rows(fit: Fit, inference: Inference | None) -> list[list[str]]:
             ]
     rows += [[term.name, _number(term.coef), "covariate"] for term in fit.unpenalized]
     rows.append(["(intercept)", _number(fit.intercept)])
+    if origin and origin.variants():
+        header[1:1] = _SITE.values()
+        sites = [origin.annotate(term.index) for term in (*fit.selected, *fit.unpenalized)]
+        for row, site in zip(rows, [*sites, {}], strict=True):
+            row[1:1] = [str(site.get(key, "")) for key in _SITE]
     return [header, *(row + [""] * (len(header) - len(row)) for row in rows)]
 
 
