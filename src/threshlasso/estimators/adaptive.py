@@ -11,6 +11,7 @@ from threshlasso.estimators.base import Selector
 from threshlasso.report.risk_plot import plot_risk
 from threshlasso.selection.adaptive import Settings, fit_nested, select
 from threshlasso.selection.inference import Rule
+from threshlasso.selection.perturbation import DEFAULT_SIZE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ class AdaptiveSelection(Selector):
         to BIC.
     sigma : float, optional
         The noise level. By default from the model of all columns, or, in the Lasso's order with
-        more than n/2 or 1,000 columns, from `ThresholdedLasso`'s model.
+        more than n/2 columns or ten million values, from `ThresholdedLasso`'s model.
     g0 : "perturbation", "bootstrap" or "closed_form", default="perturbation"
         How the cost of selecting is found: Ye's data perturbation, Breiman's little bootstrap, or
         `theory.nested_g0`, which needs a given order.
@@ -41,7 +42,7 @@ class AdaptiveSelection(Selector):
         it reaches 2 log p, and starts where noise would pass as often as variables pass 2 log p.
     perturbations : int, optional
         By default 200 in a given order and 100 in the Lasso's.
-    perturbation_size : float, default=0.5
+    perturbation_size : float, default=0.15
         Their standard deviation, in units of sigma.
     random_state : int or Generator, default=0
     unpenalized, fit_intercept, n_jobs : as in `ThresholdedLasso`.
@@ -52,8 +53,8 @@ class AdaptiveSelection(Selector):
     order_ : positions of the columns that were on offer, in order.
     penalty_ : the penalty in effect; for EBIC, its log n part.
     curve_ : for each of its `penalties`, the model's `sizes` and `rss`, `g0`, and the `risk`.
-    gdf_ : the generalized degrees of freedom at `penalty_`, the intercept included.
-    risk_ : the estimated prediction error there. Being a minimum, it is a little optimistic.
+    gdf_ : the generalized degrees of freedom of the whole procedure, the intercept included.
+    risk_ : its estimated prediction error, (RSS + 2·gdf·sigma²)/n.
 
     The last three are None for a fixed criterion; `penalty_range=(2, 2)` gives them for AIC.
     """
@@ -67,7 +68,7 @@ class AdaptiveSelection(Selector):
         g0: str = "perturbation",
         penalty_range: Any = None,
         perturbations: int | None = None,
-        perturbation_size: float = 0.5,
+        perturbation_size: float = DEFAULT_SIZE,
         random_state: Any = 0,
         unpenalized: Any = None,
         fit_intercept: bool = True,
@@ -91,8 +92,8 @@ class AdaptiveSelection(Selector):
         result, selection = run(fit_nested(data, settings), self.n_jobs)
         self.order_, self.penalty_ = selection.order, selection.penalty
         self.curve_ = curve = selection.curve
-        self.gdf_ = float(curve.g0[curve.best] / 2) if curve else None
-        self.risk_ = float(curve.risk[curve.best]) if curve else None
+        self.gdf_ = curve.gdf if curve else None
+        self.risk_ = curve.final_risk if curve else None
         return self._keep(data.design, result)
 
     def plot_risk(self, ax: "Axes | None" = None) -> "Axes":

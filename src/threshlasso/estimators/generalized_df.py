@@ -15,7 +15,7 @@ from threshlasso.errors import InputError
 from threshlasso.progress import progress
 from threshlasso.selection.adaptive import noise_for_cp
 from threshlasso.selection.criteria import exact_rss
-from threshlasso.selection.perturbation import METHODS, draw_shifts
+from threshlasso.selection.perturbation import DEFAULT_SIZE, METHODS, draw_shifts
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def generalized_df(
     *,
     sigma: float | None = None,
     perturbations: int = 100,
-    perturbation_size: float = 0.2,
+    perturbation_size: float = DEFAULT_SIZE,
     method: str = "perturbation",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -54,7 +54,7 @@ def generalized_df(
     sigma : float, optional
         The noise level. By default from a linear model, as in `AdaptiveSelection`.
     perturbations : int, default=100
-    perturbation_size : float, default=0.2
+    perturbation_size : float, default=0.15
         In units of sigma. The refits see noisier data than y, so a larger size gives more bias,
         and a smaller one more variance if the fit can jump.
     method : "perturbation" or "bootstrap", default="perturbation"

@@ -5,7 +5,7 @@ freedom of that whole procedure, (RSS + g0·σ²)/n estimates its prediction err
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ CRITERIA = ("adaptive", *penalties.FIXED_CRITERIA)
 G0_METHODS = (*perturbation.METHODS, "closed_form")
 
 _LEAST_NOISE_DOF = 5
-_MOST_IN_FULL_MODEL = 1000
+_MOST_VALUES_IN_FULL_MODEL = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Settings:
     g0: str = "perturbation"
     penalty_range: Any = None
     perturbations: int | None = None
-    perturbation_size: float = 0.5
+    perturbation_size: float = perturbation.DEFAULT_SIZE
     random_state: Any = 0
 
     def __post_init__(self) -> None:
@@ -76,6 +76,8 @@ class RiskCurve:
     g0: Floats  # twice the degrees of freedom, the intercept and unpenalised columns included
     sigma: float
     n: int
+    best: int  # the place of the least risk
+    gdf: float  # of the whole procedure, with its choice of penalty
 
     @property
     def risk(self) -> Floats:
@@ -83,8 +85,9 @@ class RiskCurve:
         return (self.rss + self.g0 * self.sigma**2) / self.n
 
     @property
-    def best(self) -> int:
-        return int(penalties.last_argmin(self.risk))
+    def final_risk(self) -> float:
+        """The same for the whole procedure. The least of `risk` would flatter it."""
+        return float(self.rss[self.best] + 2 * self.gdf * self.sigma**2) / self.n
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,12 @@ class Selection:
     order: Ints
     penalty: float
     curve: RiskCurve | None = None  # only where the penalty was chosen from the data
+
+
+class _Perturbed(NamedTuple):
+    misfit: Floats  # RSS/σ² of the model that each perturbation (row) and penalty (column) picks
+    after: Floats  # δ'μ̂(y + δ)/τ² for that model
+    before: Floats  # the mean of δ'μ̂(y)/τ², by model size
 
 
 def fit_adaptive(
@@ -129,7 +138,7 @@ def adaptive_threshold(problem: Problem, alpha: float, sigma: float) -> Task[Cho
 
 def noise_for_cp(problem: Problem) -> Task[float]:
     """From the model of all columns where they are few, as Mallows did; else from a sparse one."""
-    if problem.usable <= min(problem.dof / 2, _MOST_IN_FULL_MODEL):
+    if problem.usable <= min(problem.dof / 2, _MOST_VALUES_IN_FULL_MODEL / problem.n):
         return _noise_of(given_order(problem))
     return (yield from refit_noise(problem))
 
@@ -201,36 +210,44 @@ def _risk_curve(
 ) -> Task[RiskCurve]:
     problem = ordering.problem
     grid = penalties.penalty_grid(_intervals(problem, settings, misfit))
-    sizes = penalties.best_sizes(misfit, grid)
-    if sigma**2 <= exact_rss(problem) or (len(misfit) == 1 and not problem.alpha_max):
+    sizes, reruns = penalties.best_sizes(misfit, grid), None
+    if sigma**2 <= exact_rss(problem) or not problem.alpha_max:
         g0 = 2.0 * sizes  # without noise, the choice costs nothing
     elif settings.g0 == "closed_form":  # the harshest penalty's size stands in for the true one
         g0 = 2 * sizes[-1] + penalties.closed_form_g0(grid, len(misfit) - 1 - sizes[-1])
     else:
-        g0 = yield from _perturbed_g0(ordering, grid, sizes, settings, sigma)
-    free = problem.n - problem.dof
-    return RiskCurve(grid, sizes, ordering.family.rss[sizes], g0 + 2 * free, sigma, problem.n)
+        reruns = yield from _perturb(ordering, grid, settings, sigma)
+        g0 = 2 * (reruns.after.mean(axis=0) - reruns.before[sizes])
+
+    best = int(penalties.last_argmin(misfit[sizes] + g0))
+    gdf = g0[best] / 2
+    if reruns:  # choosing the penalty costs degrees of freedom too, so each rerun chooses its own
+        own = penalties.last_argmin(reruns.misfit + g0)
+        gdf = reruns.after[np.arange(len(own)), own].mean() - reruns.before[sizes[best]]
+    rss, free = ordering.family.rss[sizes], problem.n - problem.dof
+    return RiskCurve(grid, sizes, rss, g0 + 2 * free, sigma, problem.n, best, float(gdf + free))
 
 
-def _perturbed_g0(
-    ordering: Ordering, grid: Floats, sizes: Ints, settings: Settings, sigma: float
-) -> Task[Floats]:
+def _perturb(
+    ordering: Ordering, grid: Floats, settings: Settings, sigma: float
+) -> Task[_Perturbed]:
     """Rerun the ordering and the choice on y + δ, with the same draws for every penalty."""
     count = settings.perturbations or (200 if settings.order == "given" else 100)
     tau = settings.perturbation_size * sigma
+
+    def draw(length: int) -> Floats:
+        return tau * perturbation.draw_shifts(count, length, settings.g0, settings.random_state)
+
     # Judged against sigma alone, the noisier reruns would overfit, and g0 would come out too high.
     noisier = float(np.hypot(sigma, tau))
-    response, shift, shift_before = yield from ordering.rerun(
-        lambda length: (
-            tau * perturbation.draw_shifts(count, length, settings.g0, settings.random_state)
-        ),
-        noisier / sigma,
+    response, shift, shift_before = yield from ordering.rerun(draw, noisier / sigma)
+    misfit = _running_sums((response[:, ::-1] / noisier) ** 2)[:, ::-1]
+    sizes = penalties.best_sizes(misfit, grid)
+    return _Perturbed(
+        np.take_along_axis(misfit, sizes, axis=1),
+        np.take_along_axis(_running_sums(response * shift), sizes, axis=1) / tau**2,
+        _running_sums(ordering.coordinates * shift_before).mean(axis=0) / tau**2,
     )
-    unexplained = _running_sums((response[:, ::-1] / noisier) ** 2)[:, ::-1]
-    chosen = penalties.best_sizes(unexplained, grid)
-    after = np.take_along_axis(_running_sums(response * shift), chosen, axis=1)
-    before = _running_sums(ordering.coordinates * shift_before)[:, sizes]
-    return np.asarray(2 * (after - before).mean(axis=0) / tau**2)
 
 
 def _running_sums(steps: Floats) -> Floats:
@@ -251,9 +268,9 @@ def _noise_of(ordering: Ordering) -> float:
 def _notes(ordering: Ordering, size: int, curve: RiskCurve | None) -> tuple[str, ...]:
     notes, problem, order = [], ordering.problem, ordering.family.order
     if curve:
-        penalty, g0, risk = (c[curve.best] for c in (curve.penalties, curve.g0, curve.risk))
+        penalty, risk = curve.penalties[curve.best], curve.final_risk
         notes.append(
-            f"The data chose the penalty {penalty:.3g}, with {g0 / 2:.1f} degrees of freedom "
+            f"The data chose the penalty {penalty:.3g}, with {curve.gdf:.1f} degrees of freedom "
             f"and an estimated mean squared prediction error of {risk:.4g}."
         )
     if isinstance(ordering, LassoOrdering):

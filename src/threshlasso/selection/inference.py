@@ -28,7 +28,7 @@ from threshlasso.solvers.least_squares import least_squares
 Rule = Callable[[Data, Problem], Task[Choice]]
 
 _LEAST_HALF = 5  # rows, beside one for each unpenalised column
-# A weak variable's stand-ins include unrelated near misses, some of which every half-sample selects.
+# A weak variable's stand-ins include unrelated near misses, and most half-samples select a few.
 _ALIKE = 0.5
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from threshlasso._typing import Floats
 
 METHODS = ("perturbation", "bootstrap")
+# In units of sigma. At the customary 0.5, the refits see so much more noise that g0 is far off.
+DEFAULT_SIZE = 0.15
 
 
 def draw_shifts(count: int, length: int, method: str, random_state: Any) -> Floats:

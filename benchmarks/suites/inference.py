@@ -1,0 +1,131 @@
+"""How sure: error rates, coverage and power, stand-in groups, real data, and speed."""
+
+import numpy as np
+from scipy import stats
+from sklearn.linear_model import lasso_path
+
+from benchmarks.harness import Table, measure, ratio, seconds
+from benchmarks.scenarios import Scenario, draw, real_table, workload
+from threshlasso import ThresholdedLasso
+
+LEVEL = 0.05
+STUDIES = {
+    "no effects, ρ .5": Scenario(200, 300, 0, rho=0.5),
+    **{f"ρ {rho}": Scenario(200, 300, 5, rho=rho, snr=2) for rho in (0, 0.5, 0.9, 0.99)},
+    "ρ 0.9, p = 2,000, SNR 5": Scenario(200, 2000, 5, rho=0.9, snr=5),
+    "ρ 0.5, t₃ noise": Scenario(200, 300, 5, rho=0.5, snr=2, heavy_tails=True),
+    "riboflavin columns": Scenario(71, 4088, 3, design="riboflavin", snr=5),
+}
+KNOCKOFFS = [
+    "P10.F",
+    "P33.F",
+    "P46.I",
+    "P47.V",
+    "P50.V",
+    "P54.M",
+    "P76.V",
+    "P84.V",
+    "P88.S",
+    "P90.M",
+]
+
+
+def group_of(variable):
+    return {column.index for column in (variable, *variable.twins, *variable.stand_ins)}
+
+
+def validity(repeats=40):
+    headings = "family-wise error", "all intervals cover", "power", "refit's own t tests: error"
+    table = Table("Error, coverage and power", "design", *headings)
+    for name, study in STUDIES.items():
+        if study.is_real and real_table(study.design) is None:
+            continue
+        figures = []
+        for seed in range(repeats):
+            X, y, coef, _ = study.draw(np.random.default_rng([5, seed]))
+            model = ThresholdedLasso().fit(X, y)
+            inference = model.inference(X, y, level=LEVEL, half_samples=20, folds=2)
+            reported = inference.selected + inference.others
+            found = coef[[e.index for e in reported if e.p_value <= LEVEL]]
+            covered = all(e.low <= coef[e.index] <= e.high for e in reported)
+            cutoff = stats.norm.isf(LEVEL / 2 / study.p)
+            naive = any(v.strength > cutoff and not coef[v.index] for v in model.result_.selected)
+            figures.append(
+                (not found.all(), covered, np.count_nonzero(found) / (study.s or 1), naive)
+            )
+        table.row(name, *(f"{mean:.2f}" for mean in np.mean(figures, axis=0)))
+
+
+def stand_ins(repeats=30):
+    headings = "selected", "variable is true", "group holds a true one", "mean group size"
+    table = Table("Stand-in groups", "scenario", *headings)
+    for name in ("chain", "common factor", "weak", "riboflavin", "rat eye", "mice"):
+        if name in ("riboflavin", "rat eye", "mice") and real_table("riboflavin") is None:
+            continue
+        figures = []
+        for seed in range(repeats):
+            X, y, coef, _ = draw(name, 100 + seed)
+            for variable in ThresholdedLasso().fit(X, y).result_.selected:
+                group = list(group_of(variable))
+                figures.append((coef[variable.index] != 0, coef[group].any(), len(group)))
+        table.row(name, len(figures), *(f"{mean:.2f}" for mean in np.mean(figures, axis=0)))
+
+
+def real():
+    if real_table("riboflavin") is None:
+        return
+    fine, genes, hiv = map(real_table, ("n3finemapping", "riboflavin", "hiv_pi"))
+    hiv = hiv.drop_nulls("APV")
+    for name, X, y, known in (
+        (
+            "n3finemapping Y1",
+            fine[:, 2:],
+            fine["Y1"],
+            [fine.columns[j + 1] for j in (403, 653, 773)],
+        ),
+        ("riboflavin", genes[:, 1:], genes["y"], ["LYSC_at", "YOAB_at", "YXLD_at"]),
+        ("HIV, APV", hiv[:, 7:], hiv["APV"].log(), KNOCKOFFS),
+    ):
+        model = ThresholdedLasso().fit(X, y)
+        inference = model.inference(X, y)
+        groups = {variable.index: group_of(variable) for variable in model.result_.selected}
+        title = f"{name}: {len(groups)} selected, cross-validated R² {inference.r2:.2f}"
+        headings = "p", "frequency", "group frequency", "group size", "known ones in the group"
+        table = Table(title, "variable", *headings)
+        for e in inference.selected + inference.others:
+            group = groups.get(e.index, {e.index})
+            held = ", ".join(k for k in known if X.columns.index(k) in group)
+            label = e.name if e.index in groups else f"{e.name} (not selected)"
+            shares = f"{e.frequency:.2f}", f"{e.group_frequency:.2f}"
+            table.row(label, f"{e.p_value:.2g}", *shares, len(group), held)
+
+
+def refit_loop(X, y):
+    """The same resamples, one fit at a time; without the tests."""
+    rng = np.random.default_rng(0)
+    for share in [0.5] * 50 + [0.9] * 10:
+        rows = rng.permutation(len(y))[: int(share * len(y))]
+        ThresholdedLasso().fit(X[rows], y[rows])
+
+
+def one_screen(X, y):
+    """One split's screen by scikit-learn, on a grid that is known to end near a third of its rows."""
+    half = len(y) // 2
+    lasso_path(X[:half], y[:half] - y[:half].mean(), alphas=10, eps=0.1)
+
+
+def speed():
+    headings = "seconds", "a loop of 60 fits", "speed-up", "50 screens by scikit-learn", "speed-up"
+    table = Table("Speed of inference", "workload", *headings)
+    for name in ("small", "medium"):
+        X, y = workload(name)
+        model = ThresholdedLasso().fit(X, y)
+        ours = measure(lambda model=model, X=X, y=y: model.inference(X, y), 1.0, long=3.0)
+        loop = measure(lambda X=X, y=y: refit_loop(X, y), 1.0, long=3.0)
+        screen = measure(lambda X=X, y=y: one_screen(X, y), 0.5)
+        screens = screen._replace(seconds=50 * screen.seconds)
+        cells = seconds(loop), ratio(loop, ours), seconds(screens), ratio(screens, ours)
+        table.row(name, seconds(ours), *cells)
+
+
+PARTS = {"validity": validity, "stand-ins": stand_ins, "real": real, "speed": speed}
