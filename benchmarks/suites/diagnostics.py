@@ -32,7 +32,7 @@ def plain_isometry(X, m):
 
 
 def plain_restricted(X):
-    """1/K(1, 3): a convex program for each column, in the positive and negative parts of the rest."""
+    """1/K(1, 3): a convex program for each column, in the signed parts of the rest."""
     gram, least = np.corrcoef(X.T), np.inf
     for own in np.eye(len(gram)):
         rest = np.eye(len(gram))[own == 0]
@@ -89,7 +89,7 @@ def baselines():
          lambda: plain_power(200, 5000, 8, 0.4, 100)),
     ]  # fmt: skip
     for name, size, baseline, *calls in rows:
-        ours, plain = (measure(call, 0.5, long=2) for call in calls)
+        ours, plain = (measure(call, 0.5) for call in calls)
         table.row(
             f"`{name}`", size, f"{ours.result:.4f}", seconds(ours), baseline,
             f"{plain.result:.4f}", seconds(plain), ratio(plain, ours),

@@ -1,10 +1,10 @@
 """Gelato beside scikit-learn's GraphicalLassoCV, and at scale."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -82,20 +82,23 @@ def quality():
 
 
 def scale():
-    table = Table("At scale", "Graph", "n × p", "Edges", "F1", "Seconds", "Peak GB")
-    problems = {name: draw(1000, 5000, np.random.default_rng(103)) for name, draw in GRAPHS.items()}
-    if real_table("riboflavin") is not None:
-        problems["riboflavin"] = real_table("riboflavin").drop("y").to_numpy(), None
-    Gelato().fit(problems["random"][0][:, :300])
-    for name, (X, truth) in problems.items():
-        tracemalloc.start()
-        timing = measure(lambda X=X: Gelato().fit(X), long=0)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        edges = edges_of(timing.result)
-        score = "" if truth is None else f"{edge_recovery(edges, truth).f1:.3f}"
-        shape = "{:,} × {:,}".format(*X.shape)
-        table.row(name, shape, f"{len(edges):,}", score, seconds(timing), f"{peak / 1e9:.2f}")
+    Table("At scale", "Graph", "n × p", "Edges", "F1", "Seconds", "Peak GB")
+    for name in [*GRAPHS, *["riboflavin"] * (real_table("riboflavin") is not None)]:
+        subprocess.run([sys.executable, "-m", __name__, name], check=True)
+
+
+def large_row(name):
+    """In a process of its own, whose peak memory includes the libraries and the simulation."""
+    if name in GRAPHS:
+        X, truth = GRAPHS[name](1000, 5000, np.random.default_rng(103))
+    else:
+        X, truth = real_table(name).drop("y").to_numpy(), None
+    timing = measure(lambda: Gelato().fit(X), long=0)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9
+    edges = edges_of(timing.result)
+    score = "" if truth is None else f"{edge_recovery(edges, truth).f1:.3f}"
+    n, p = X.shape
+    print(f"| {name} | {n:,} × {p:,} | {len(edges):,} | {score} | {seconds(timing)} | {peak:.2f} |")
 
 
 def command():
@@ -109,3 +112,6 @@ def command():
 
 
 PARTS = {part.__name__: part for part in (chain, others, quality, scale, command)}
+
+if __name__ == "__main__":
+    large_row(sys.argv[1])

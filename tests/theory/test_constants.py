@@ -22,7 +22,7 @@ designs = st.builds(
 # Each takes away one thing that a small design allows: enumeration, a whole pool, a whole scan.
 LIMITS = [
     [(eigenvalues, "_MOST_ENUMERATED", 0)],
-    [(survey, "POOL_SIZE", 4)],
+    [(survey, "POOL_SIZE", 4), (survey, "_WIDEST_TILE", 3)],
     [(survey, "POOL_SIZE", 4), (survey, "_MOST_WORK", 0), (survey, "_LEAST_SCANNED", 2)],
 ]
 

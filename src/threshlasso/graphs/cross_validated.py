@@ -53,7 +53,8 @@ def _moments(problem: Problem, train: Ints, rows: Ints) -> Callable[[Floats], Fl
 
     def metric(block: Floats) -> Floats:
         block = (block - np.outer(block @ mean, constant)) * counted
-        return block - np.outer(block @ constant, mean)
+        block -= np.outer(block @ constant, mean)
+        return block
 
     return metric
 

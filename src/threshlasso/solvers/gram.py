@@ -14,7 +14,7 @@ _MOST_ROUNDS = 10_000
 
 
 def gram_matrix(problem: Problem, metric: Callable[[Floats], Floats] = np.asarray) -> Task[Floats]:
-    """Z'Z/n, exactly symmetric. Or Z'MZ/n, given a `metric` that multiplies rows by a symmetric M."""
+    """Z'Z/n, exactly symmetric. Or Z'MZ/n, where `metric` multiplies rows by a symmetric M."""
     gram = np.empty((problem.p, problem.p))
     for span in problem.design.blocks(problem.p):
         block = metric(problem.columns(np.arange(span.start, span.stop)))

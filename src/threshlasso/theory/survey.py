@@ -1,7 +1,8 @@
 """One scan of a design's correlations, which holds what every diagnostic needs."""
 
+import threading
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import run
 from threshlasso.errors import InputError
 from threshlasso.progress import progress
-from threshlasso.solvers.gram import gram_matrix, gram_rows
+from threshlasso.solvers.gram import gram_matrix
 
 POOL_SIZE = 2000
 # Multiply-adds in a scan. Ranking one correlation costs as much as the second number of them.
 _MOST_WORK, _RANKING_COST = 1e12, 100
 _LEAST_SCANNED = 200
-_VALUES_AT_ONCE = 1 << 23
+_VALUES_AT_ONCE = 1 << 22
+_NARROWEST_TILE, _WIDEST_TILE = 100, 1000
 # Correlations closer to ±1 than this are ±1 and rounding.
 _TWIN = 1 - 1e-12
 
@@ -78,30 +80,55 @@ class Survey:
 
 def survey(problem: Problem, depth: int) -> Survey:
     """Find each column's `depth` nearest, in time n·p² but without a p × p matrix."""
-    scanned = np.flatnonzero(problem.norms)
-    if not len(scanned):
+    scanned = usable = np.flatnonzero(problem.norms)
+    if not len(usable):
         raise InputError(f"No column of X varies among its {problem.n} sample(s).")
-    affordable = max(_LEAST_SCANNED, int(_MOST_WORK / (problem.p * (problem.n + _RANKING_COST))))
-    if len(scanned) > affordable:
-        scanned = np.sort(np.random.default_rng(0).choice(scanned, affordable, replace=False))
-    depth = min(max(depth, 1), problem.usable - 1)
-    strongest = np.empty((len(scanned), depth))
-    nearest = np.empty((len(scanned), depth), dtype=np.intp)
-    unusable = np.flatnonzero(problem.norms == 0)
+    affordable = max(_LEAST_SCANNED, int(_MOST_WORK / (len(usable) * (problem.n + _RANKING_COST))))
+    if len(usable) > affordable:
+        scanned = np.sort(np.random.default_rng(0).choice(usable, affordable, replace=False))
+    depth = min(max(depth, 1), len(usable) - 1)
+    width = int(np.clip(_VALUES_AT_ONCE // problem.n, _NARROWEST_TILE, _WIDEST_TILE))
+    tiles = [scanned[start : start + width] for start in range(0, len(scanned), width)]
+    best = [_Nearest(len(tile), depth) for tile in tiles]
+    rest = np.setdiff1d(usable, scanned)
+    tiles += [rest[start : start + width] for start in range(0, len(rest), width)]
 
-    def rank(place: int, correlations: Floats) -> None:
-        sizes = np.abs(correlations)
-        sizes[unusable] = sizes[scanned[place]] = -1.0
-        best = np.sort(np.argpartition(sizes, -depth)[len(sizes) - depth :])
-        nearest[place] = best[np.argsort(-sizes[best], kind="stable")]
-        strongest[place] = sizes[nearest[place]]
+    def compare(first: int, columns: Floats, second: int) -> None:
+        sizes = columns @ problem.columns(tiles[second]).T
+        np.abs(sizes, out=sizes)
+        if first == second:
+            np.fill_diagonal(sizes, -1.0)
+        elif second < len(best):
+            best[second].offer(sizes.T, tiles[first])
+        best[first].offer(sizes, tiles[second])
+        advance()
 
-    width = max(16, _VALUES_AT_ONCE // max(problem.design.shape))
-    starts = range(0, len(scanned), width)
-    with progress("Comparing columns", len(starts)) as advance:
-        for start in starts:
-            block = run(gram_rows(problem, problem.columns(scanned[start : start + width])))
-            parallel_map(lambda entry: rank(*entry), enumerate(block, start))
-            advance()
+    count = sum(len(tiles) - first for first in range(len(best)))
+    with progress("Comparing columns", count) as advance:
+        for first in range(len(best)):
+            columns = problem.columns(tiles[first]) / problem.n
+            parallel_map(partial(compare, first, columns), range(first, len(tiles)))
+    strongest = np.concatenate([each.sizes for each in best])
     strongest[strongest > _TWIN] = 1.0
-    return Survey(problem, scanned, strongest, nearest)
+    return Survey(problem, scanned, strongest, np.concatenate([each.columns for each in best]))
+
+
+class _Nearest:
+    """The largest sizes offered so far for each row, falling, whatever the order of the offers."""
+
+    def __init__(self, rows: int, depth: int) -> None:
+        self.sizes = np.full((rows, depth), -1.0)
+        self.columns = np.zeros((rows, depth), dtype=np.intp)
+        self._lock = threading.Lock()
+
+    def offer(self, sizes: Floats, columns: Ints) -> None:
+        depth = self.sizes.shape[1]
+        if depth == 1:
+            places = sizes.argmax(axis=1, keepdims=True)
+        else:
+            places = np.argpartition(sizes, -min(depth, len(columns)), axis=1)[:, -depth:]
+        with self._lock:
+            sizes = np.hstack([self.sizes, np.take_along_axis(sizes, places, axis=1)])
+            columns = np.hstack([self.columns, columns[places]])
+            order = np.lexsort((columns, -sizes))[:, :depth]
+            self.sizes, self.columns = (np.take_along_axis(a, order, 1) for a in (sizes, columns))
