@@ -138,8 +138,15 @@ def test_basis_pursuit_solves_systems_too_ill_conditioned_for_a_gram_matrix():
     X = np.exp(-30 * np.subtract.outer(np.linspace(0, 1, 40), np.linspace(0, 1, 90)) ** 2)
     coef = sparse_coefficients(90, np.ones(8), np.random.default_rng(1))
     found = basis_pursuit(X, X @ coef)
-    assert np.linalg.norm(X @ (found - coef)) < 1e-11
+    assert np.linalg.norm(X @ (found - coef)) < 1e-7 * np.linalg.norm(X @ coef)
     assert np.abs(found).sum() <= 8 + 1e-6
+
+
+@pytest.mark.parametrize("p", [30, 600])
+def test_basis_pursuit_does_not_fit_the_rounding_of_centred_float32_data(p):
+    X, _, coef = regression(100, p, s=10)
+    found = basis_pursuit(X.astype(np.float32), (X @ coef).astype(np.float32))
+    np.testing.assert_allclose(found, coef, atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(30, 5), (30, 100)])

@@ -9,9 +9,8 @@ from threshlasso._typing import Floats
 from threshlasso.design.data import as_data
 from threshlasso.design.tasks import run
 from threshlasso.errors import InputError, warn_not_converged
-from threshlasso.solvers.basis_pursuit import solve_basis_pursuit
+from threshlasso.solvers.basis_pursuit import NEGLIGIBLE, solve_basis_pursuit
 
-_FEASIBLE = 1e-10  # the constraint may be missed by this share of ‖y‖
 _LARGEST_GAP = 1e-7
 
 
@@ -25,7 +24,7 @@ def basis_pursuit(X: Any, y: Any, noise_bound: float = 0.0, *, n_jobs: int | Non
     problem = run(as_data(X, y, fit_intercept=False).standardize(scale=False), n_jobs)
     found = run(solve_basis_pursuit(problem, float(noise_bound)), n_jobs)
     distance = np.sqrt(found.rss)
-    if distance > noise_bound + _FEASIBLE * np.linalg.norm(problem.y):
+    if distance > noise_bound + NEGLIGIBLE * np.linalg.norm(problem.y):
         wanted = f"‖Xb − y‖ ≤ {noise_bound:g}" if noise_bound else "Xb = y"
         raise InputError(
             f"The system is infeasible: no b has {wanted}. The closest fit leaves "

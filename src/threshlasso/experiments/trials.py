@@ -101,7 +101,7 @@ def below_the_noise(small: int, rng: np.random.Generator) -> tuple[float, ...]:
     trial = Trial(n, p, sizes, 1.0, rng)
     fits = trial.fit(Settings(threshold="published", sigma=1.0))
     bound = 2 * essential_sparsity(trial.coef, n, 1.0)
-    return bound, *map(np.count_nonzero, fits), *map(trial.loss_ratio, fits)
+    return bound, *(int(np.count_nonzero(fit)) for fit in fits), *map(trial.loss_ratio, fits)
 
 
 def gauss_dantzig(draws: int, rng: np.random.Generator) -> tuple[float, float]:
@@ -112,7 +112,7 @@ def gauss_dantzig(draws: int, rng: np.random.Generator) -> tuple[float, float]:
     trial = Trial(n, 256, 1 + np.abs(rng.standard_normal(s)), sigma, rng)
     alpha = sigma * np.abs(rng.standard_normal((draws, n)) @ trial.X).max() / n
     refit, _ = trial.fit(Settings(alpha, sigma / np.sqrt(n) / 4, first_stage="dantzig"))
-    return trial.loss_ratio(refit), np.count_nonzero(refit[trial.coef == 0])
+    return trial.loss_ratio(refit), int(np.count_nonzero(refit[trial.coef == 0]))
 
 
 def pursuit_recovers(n: int, p: int, s: int, rng: np.random.Generator) -> bool:

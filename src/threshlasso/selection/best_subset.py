@@ -145,7 +145,7 @@ def _lasso_starts(problem: Problem, size: int) -> Task[tuple[list[Ints], Ints]]:
         family = backward_family(solver, solution, max(size, largest_family(problem)))
         starts.append(np.sort(family.order[:size]))
         near += [solution.index, closest(solver.pulls[0], len(solution.index))]
-        settled = len(solution.index) > size and np.array_equal(*starts[-2:])
+        settled = len(solution.index) > size and np.array_equal(starts[-1], starts[-2])
         if settled or len(solution.index) >= enough or family.rss[-1] <= exact_rss(problem):
             break
     return starts[-1:] if settled else starts[-_LASSO_STARTS:], np.concatenate(near)

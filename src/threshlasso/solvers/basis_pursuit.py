@@ -21,6 +21,9 @@ _MOST_FITS = 60
 # Below this share of alpha_max the Lasso's Gram matrix holds no digits, and QR goes on alone.
 _GRAM_FLOOR = 1e-11
 _ORTHOGONAL = 1e-12  # a correlation that is 0 but for rounding
+# Data are often rounded to single precision. A direction in which both y and every column are below
+# this share of their length is put down to that: fitting it would swamp the solution.
+NEGLIGIBLE = 1e-7
 
 
 def solve_basis_pursuit(problem: Problem, bound: float = 0.0) -> Task[Solution]:
@@ -43,7 +46,8 @@ def solve_basis_pursuit(problem: Problem, bound: float = 0.0) -> Task[Solution]:
             point = segment.point(target)
             if (length := float(np.abs(point.coef).sum())) < ceiling:
                 best, ceiling = point, length
-            floor = max(floor, segment.floor(target, bound))
+            floors = (segment.floor(at, max(bound, np.sqrt(point.rss))) for at in (target, alpha))
+            floor = max(floor, *floors)
         elif ceiling == np.inf:
             best = lasso
         if floor >= (1 - DEFAULT_TOL) * ceiling:
@@ -102,7 +106,8 @@ class _Segment:
         left, terms = _rms(self.rest), _rms(self.problem.y) + np.abs(self.start) @ self.norms
         if left <= distance / np.sqrt(self.problem.n) + ROUNDING * terms:
             return True
-        return bool((np.abs(self.pulls[0]) <= _ORTHOGONAL * left * self.problem.norms).all())
+        orthogonal = NEGLIGIBLE if left <= NEGLIGIBLE * _rms(self.problem.y) else _ORTHOGONAL
+        return bool((np.abs(self.pulls[0]) <= orthogonal * left * self.problem.norms).all())
 
     def dual(self, alpha: float) -> tuple[Floats, Floats]:
         """The residual over α, or its limit, and Z'/n times that, shrunk by its rounding error."""

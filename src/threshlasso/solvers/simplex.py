@@ -113,7 +113,7 @@ class _Vertex:
             self._cut(leaving, loose)
         else:
             column = side.orientation * self.matrix[blocking, other.support]
-            self._exchange(leaving, self.inverse @ column)
+            self._exchange(leaving, np.dot(self.inverse, column))
             if not real:
                 side.append(blocking, 0.0)
             side.support[leaving], side.signs[leaving] = blocking, np.sign(drift[blocking])
