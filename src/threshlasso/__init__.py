@@ -3,8 +3,9 @@
 Public names load on first use, so that the command line starts without scikit-learn.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from threshlasso._lazy import lazy_names
 
 if TYPE_CHECKING:
     from threshlasso.design.memory import memory_budget as memory_budget
@@ -29,37 +30,25 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
-    "InputError": "errors",
-    "memory_budget": "design.memory",
-    "plan_study": "experiments.plan",
     "AdaptiveSelection": "estimators.adaptive",
-    "LassoCp": "estimators.lasso_cp",
-    "generalized_df": "estimators.generalized_df",
-    "prediction_error": "estimators.generalized_df",
+    "BestSubset": "estimators.best_subset",
     "DantzigSelector": "estimators.dantzig",
     "GaussDantzig": "estimators.dantzig",
-    "basis_pursuit": "estimators.basis_pursuit",
-    "BestSubset": "estimators.best_subset",
     "Gelato": "estimators.gelato",
+    "InputError": "errors",
     "Lasso": "estimators.lasso",
     "LassoCV": "estimators.lasso",
+    "LassoCp": "estimators.lasso_cp",
     "LassoPath": "estimators.path",
     "ThresholdedLasso": "estimators.thresholded_lasso",
+    "basis_pursuit": "estimators.basis_pursuit",
     "estimate_noise": "estimators.noise",
+    "generalized_df": "estimators.generalized_df",
     "lasso_path": "estimators.path",
+    "memory_budget": "design.memory",
+    "plan_study": "experiments.plan",
+    "prediction_error": "estimators.generalized_df",
 }
-_SUBPACKAGES = ("io", "report", "theory")
 
 __all__ = [*_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _SUBPACKAGES:
-        return import_module(f"{__name__}.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted([*_HOMES, *_SUBPACKAGES, "__version__"])
+__getattr__, __dir__ = lazy_names(__name__, _HOMES, subpackages=("io", "report", "theory"))
