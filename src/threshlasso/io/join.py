@@ -80,7 +80,8 @@ def join(data: Sequence[Source], sheets: Sequence[Source], layout: Layout) -> Jo
         if layout.independent and name not in layout.excluded:
             remedy = f" If {name!r} holds no sample IDs, --exclude it." if name else ""
             _refuse_repeats(own.values, anchor.file, remedy)
-        account.append(f"Sample IDs are in {_where(anchor, own)}.")
+        if isinstance(anchor, Sheet):
+            account.append(f"Sample IDs are in {_where(anchor, own)}.")
     shared = np.flatnonzero(np.min(rows, axis=0) >= 0)
     if not len(shared):
         raise InputError("No sample is in all of the files.")
@@ -214,7 +215,7 @@ def _describe(source: Source) -> str:
 
 def _where(source: Source, ids: Ids) -> str:
     if ids.column is None:
-        return "the IDs"
+        return source.ids_place if isinstance(source, Sheet) else "the IDs"
     name = source.names[ids.column]
     return f"column {name!r}" if name else "the row names"
 

@@ -32,6 +32,7 @@ class Sheet:
     lookup: Callable[[Ints], pl.Series]  # the text under some keys
     locate: Callable[[int], str]  # a key's place in the file, such as "line 3"
     ids: Sequence[str] | None = None  # of the rows, where the format or the layout says so
+    ids_place: str = "the IDs"
     notes: tuple[str, ...] = ()  # sentences on how it was read
 
     @classmethod
@@ -120,6 +121,7 @@ class Sheet:
             row_keys=kept.column_keys,
             column_keys=kept.row_keys,
             ids=kept.names,
+            ids_place="the header",
         )
 
     def refusal(self, row: int, column: int, reason: str) -> InputError:
