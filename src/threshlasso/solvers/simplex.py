@@ -85,7 +85,7 @@ class _Vertex:
     def __init__(self, matrix: Floats, side: Side, other: Side) -> None:
         self.matrix, self.side, self.other = matrix, side, other
         basis = side.orientation * matrix[np.ix_(other.support, side.support)]
-        self.inverse: Floats = np.linalg.inv(basis)
+        self.inverse = np.asarray(np.linalg.inv(basis), dtype=np.float64)
         for _ in range(3):  # iterative refinement
             side.coef += self.inverse @ (_tight(side, other) - basis @ side.coef)
             other.coef -= (_tight(other, side) + other.coef @ basis) @ self.inverse
@@ -112,7 +112,7 @@ class _Vertex:
             self._exchange(leaving, self.inverse[:, loose].copy())
             self._cut(leaving, loose)
         else:
-            column: Floats = side.orientation * self.matrix[blocking, other.support]
+            column = side.orientation * self.matrix[blocking, other.support]
             self._exchange(leaving, self.inverse @ column)
             if not real:
                 side.append(blocking, 0.0)
