@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -155,6 +156,21 @@ def test_constants_twins_and_sums_are_set_aside(X, threshold):
     assert edges_of(model).max() == 11
     assert np.linalg.eigvalsh(model.precision_)[0] > 0
     assert "follows exactly from x1, x8" in model.summary()
+
+
+@pytest.mark.parametrize("digits", [3, 5, 6, 12])
+def test_rounded_shares_give_matrices_that_are_inverses(digits):
+    model = Gelato().fit(np.random.default_rng(9).dirichlet(np.ones(12), 300).round(digits))
+    np.testing.assert_allclose(np.linalg.inv(model.precision_), model.covariance_, atol=1e-6)
+
+
+def test_stopping_short_warns_and_stays_positive_definite(monkeypatch):
+    monkeypatch.setattr("threshlasso.graphs.likelihood._MOST_SWEEPS", 1)
+    X, _ = chain_graph(100, 30, np.random.default_rng(8), rho=0.99)
+    with pytest.warns(ConvergenceWarning, match="did not converge"):
+        model = Gelato(0.01, 0).fit(X)
+    assert np.linalg.eigvalsh(model.precision_)[0] > 0
+    assert "did not converge" in model.summary()
 
 
 def test_the_nodes_share_their_passes():

@@ -186,8 +186,10 @@ def _source(X: Any, p: int | None, rho: float, unpenalized: Any) -> _Source:
         if source.most_rows < source.least_rows:
             raise InputError(f"{source.most_rows} sample(s) are too few to plan with.")
         return source
-    if p is None or unpenalized is not None:
-        raise InputError("Give p, the number of variables, or a design X and its covariates.")
+    if p is None:
+        raise InputError("Give p, the number of variables, or data of your own.")
+    if unpenalized is not None:
+        raise InputError("unpenalized names columns of X, but there is no X.")
     checks.count(p, "p")
     checks.number(rho, "rho")
     if rho >= 1:

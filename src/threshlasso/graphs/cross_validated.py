@@ -43,7 +43,7 @@ def _moments(problem: Problem, train: Ints, rows: Ints) -> Callable[[Floats], Fl
     def shares(chosen: Ints) -> Floats:
         counts = np.bincount(chosen, minlength=problem.rows.total)
         counts = counts if problem.rows.kept is None else counts[problem.rows.kept]
-        return counts * (problem.n / max(1, counts.sum()))
+        return counts.astype(np.float64) * problem.n / max(1, int(counts.sum()))
 
     (constant,), counted = problem.rows.basis, shares(rows)
     mean = constant * shares(train)
@@ -53,8 +53,7 @@ def _moments(problem: Problem, train: Ints, rows: Ints) -> Callable[[Floats], Fl
 
     def metric(block: Floats) -> Floats:
         block = (block - np.outer(block @ mean, constant)) * counted
-        block -= np.outer(block @ constant, mean)
-        return block
+        return block - np.outer(block @ constant, mean)
 
     return metric
 

@@ -18,8 +18,9 @@ from threshlasso.solvers.gram import GramLasso
 from threshlasso.solvers.lasso import largest
 from threshlasso.solvers.least_squares import invert_gram
 
-# A variable with less than this share of its variance left is a combination of the others.
-EXACT = 1e-10
+# A variable with less than this share of its variance left is a combination of the others, but
+# for rounding. Its precision would be too large for the matrix to be inverted again.
+EXACT = 1e-8
 # The walk goes on until the Lasso is this large, and four times the best model so far.
 _LEAST_SUPPORT = 20
 

@@ -131,4 +131,5 @@ class _Nearest:
             sizes = np.hstack([self.sizes, np.take_along_axis(sizes, places, axis=1)])
             columns = np.hstack([self.columns, columns[places]])
             order = np.lexsort((columns, -sizes))[:, :depth]
-            self.sizes, self.columns = (np.take_along_axis(a, order, 1) for a in (sizes, columns))
+            self.sizes = np.take_along_axis(sizes, order, axis=1)
+            self.columns = np.take_along_axis(columns, order, axis=1)
