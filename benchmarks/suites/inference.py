@@ -1,5 +1,7 @@
 """How sure: error rates, coverage and power, stand-in groups, real data, and speed."""
 
+from functools import partial
+
 import numpy as np
 from scipy import stats
 from sklearn.linear_model import lasso_path
@@ -9,25 +11,14 @@ from benchmarks.scenarios import Scenario, draw, real_table, workload
 from threshlasso import ThresholdedLasso
 
 LEVEL = 0.05
+KNOCKOFFS = "P10.F P33.F P46.I P47.V P50.V P54.M P76.V P84.V P88.S P90.M"
 STUDIES = {
-    "no effects, ρ .5": Scenario(200, 300, 0, rho=0.5),
-    **{f"ρ {rho}": Scenario(200, 300, 5, rho=rho, snr=2) for rho in (0, 0.5, 0.9, 0.99)},
+    **{f"ρ {rho}": Scenario(200, 300, 5, rho=rho, snr=2) for rho in (0.9, 0.95, 0.99, 0.5)},
     "ρ 0.9, p = 2,000, SNR 5": Scenario(200, 2000, 5, rho=0.9, snr=5),
     "ρ 0.5, t₃ noise": Scenario(200, 300, 5, rho=0.5, snr=2, heavy_tails=True),
     "riboflavin columns": Scenario(71, 4088, 3, design="riboflavin", snr=5),
+    "no effects, ρ 0.5": Scenario(200, 300, 0, rho=0.5),
 }
-KNOCKOFFS = [
-    "P10.F",
-    "P33.F",
-    "P46.I",
-    "P47.V",
-    "P50.V",
-    "P54.M",
-    "P76.V",
-    "P84.V",
-    "P88.S",
-    "P90.M",
-]
 
 
 def group_of(variable):
@@ -84,7 +75,7 @@ def real():
             [fine.columns[j + 1] for j in (403, 653, 773)],
         ),
         ("riboflavin", genes[:, 1:], genes["y"], ["LYSC_at", "YOAB_at", "YXLD_at"]),
-        ("HIV, APV", hiv[:, 7:], hiv["APV"].log(), KNOCKOFFS),
+        ("HIV, APV", hiv[:, 7:], hiv["APV"].log(), KNOCKOFFS.split()),
     ):
         model = ThresholdedLasso().fit(X, y)
         inference = model.inference(X, y)
@@ -109,23 +100,21 @@ def refit_loop(X, y):
 
 
 def one_screen(X, y):
-    """One split's screen by scikit-learn, on a grid that is known to end near a third of its rows."""
+    """One split's screen by scikit-learn, on a short grid."""
     half = len(y) // 2
     lasso_path(X[:half], y[:half] - y[:half].mean(), alphas=10, eps=0.1)
 
 
 def speed():
-    headings = "seconds", "a loop of 60 fits", "speed-up", "50 screens by scikit-learn", "speed-up"
+    headings = "seconds", "60 fits in a loop", "50 screens by scikit-learn", "speed-up on both"
     table = Table("Speed of inference", "workload", *headings)
     for name in ("small", "medium"):
         X, y = workload(name)
-        model = ThresholdedLasso().fit(X, y)
-        ours = measure(lambda model=model, X=X, y=y: model.inference(X, y), 1.0, long=3.0)
-        loop = measure(lambda X=X, y=y: refit_loop(X, y), 1.0, long=3.0)
-        screen = measure(lambda X=X, y=y: one_screen(X, y), 0.5)
-        screens = screen._replace(seconds=50 * screen.seconds)
-        cells = seconds(loop), ratio(loop, ours), seconds(screens), ratio(screens, ours)
-        table.row(name, seconds(ours), *cells)
+        ours = measure(partial(ThresholdedLasso().fit(X, y).inference, X, y), 1.0, long=3.0)
+        loop = measure(partial(refit_loop, X, y), 1.0, long=3.0)
+        screens = 50 * measure(partial(one_screen, X, y), 0.5).seconds
+        both = loop._replace(seconds=loop.seconds + screens)
+        table.row(name, seconds(ours), seconds(loop), f"{screens:.3g}", ratio(both, ours))
 
 
 PARTS = {"validity": validity, "stand-ins": stand_ins, "real": real, "speed": speed}

@@ -249,8 +249,9 @@ def test_the_adaptive_threshold_is_a_threshold_of_the_lasso():
     assert kept.sum() <= 11
 
 
-def test_lasso_cp_matches_scikit_learn():
-    X, y, _ = regression(200, 60, rho=0.6, sigma=2.0)
+@pytest.mark.parametrize("p", [60, 700])
+def test_lasso_cp_matches_scikit_learn(p):
+    X, y, _ = regression(200, p, rho=0.6, sigma=2.0)
     model = LassoCp().fit(X, y)
     peer = LassoLarsIC("aic", noise_variance=model.sigma_**2).fit(X, y)
     assert model.alpha_ == pytest.approx(peer.alpha_)

@@ -16,8 +16,8 @@ class LassoCp(Selector):
     Parameters
     ----------
     minimum : "global" or "first", default="global"
-        The least Cp, or the first knot after which Cp rises. On a path of over 500 columns, the
-        global search ends at three times the best model's size.
+        The least Cp, or the first knot after which Cp rises. With over 200 columns, the
+        search ends once Cp has risen by 50 from its least.
     sigma : float, optional
         The noise level. By default as in `AdaptiveSelection`.
     unpenalized, fit_intercept, n_jobs : as in `ThresholdedLasso`.

@@ -14,13 +14,15 @@ from threshlasso.selection.choice import Choice
 from threshlasso.selection.describe import describe
 from threshlasso.selection.neighbourhood import Pool, closest
 from threshlasso.selection.result import Fit
-from threshlasso.solvers.lasso import Solution
+from threshlasso.solvers.lasso import LassoSolver, Solution
 from threshlasso.solvers.lasso_knots import KnotSolver
 
 MINIMA = ("global", "first")
 
-_FIRST_ENTRANTS = 50
-_FAR_ENOUGH = 500  # entrants; past these, the search ends at three times the best model's size
+_SCOUTING_GRID = 0.85 ** np.arange(1, 90)
+_CLOSE = 0.8  # a column's |gradient|/alpha on that grid, from which it may enter in between
+_SHORT_PATH = 200  # columns; such a path is followed to its end
+_HOPELESS_RISE = 50.0  # of Cp, which moves by about 2 at a knot
 
 
 @dataclass(frozen=True)
@@ -75,21 +77,14 @@ def select(data: Data, problem: Problem, settings: Settings) -> Task[Choice]:
 
 def _search(problem: Problem, settings: Settings) -> Task[tuple[Choice, CpCurve]]:
     sigma = settings.sigma or (yield from noise_for_cp(problem))
-    solver, count = KnotSolver(problem), _FIRST_ENTRANTS
-    while True:
-        knots, solutions = yield from solver.path(count)
-        curve = CpCurve.of(problem, solutions, sigma)
-        best = curve.pick(settings.minimum)
-        if settings.minimum == "first":
-            needed = 2 * count if best == len(solutions) - 1 else 0
-        else:
-            # No larger model can win once its penalty alone exceeds the best Cp.
-            hopeless = problem.n + 2 * (curve.sizes[-1] - problem.dof) > curve.cp[best]
-            needed = 0 if hopeless else max(_FAR_ENOUGH, 3 * int(curve.sizes[best]))
-        if knots.ended or count >= needed:
-            break
-        count = needed
-
+    solver = KnotSolver(problem)
+    if problem.usable <= _SHORT_PATH or not problem.alpha_max:
+        knots, solutions = yield from solver.path(problem.usable)
+    else:
+        alpha, likely = yield from _scout(problem, sigma)
+        knots, solutions = yield from solver.path(len(likely) + _SHORT_PATH, alpha, likely)
+    curve = CpCurve.of(problem, solutions, sigma)
+    best = curve.pick(settings.minimum)
     winner = solutions[best]
     by_size = np.full(curve.sizes.max() + 1, np.inf)
     np.minimum.at(by_size, curve.sizes, curve.cp)
@@ -105,3 +100,19 @@ def _search(problem: Problem, settings: Settings) -> Task[tuple[Choice, CpCurve]
         criterion_name="Mallows' Cp",
         fitted=winner.coef @ problem.columns(winner.index),
     ), curve
+
+
+def _scout(problem: Problem, sigma: float) -> Task[tuple[float, Ints]]:
+    """From a coarse grid: an alpha past the minimum of Cp, and the columns that matter above it."""
+    solver, alphas = LassoSolver(problem), problem.alpha_max * _SCOUTING_GRID
+    close, most = np.zeros(problem.p, dtype=bool), min(problem.dof, problem.usable)
+    fits: list[Solution] = []
+    while len(fits) < len(alphas) and not (fits and len(fits[-1].index) >= most):
+        solutions = yield from solver.advance(alphas[len(fits) :][:4])
+        for solution, pulls in zip(solutions, solver.pulls, strict=True):
+            fits.append(solution)
+            close |= pulls > _CLOSE * solution.alpha
+            cp = CpCurve.of(problem, fits, sigma).cp
+            if cp[-1] > cp.min() + _HOPELESS_RISE:
+                return solution.alpha, np.flatnonzero(close)
+    return 0.0, np.flatnonzero(close)

@@ -124,9 +124,9 @@ def entry_order(problem: Problem, reach: Callable[[Floats], int]) -> Task[LassoO
     count = min(most, _FIRST_ENTRANTS)
     while True:
         knots, solutions = yield from solver.path(count)
-        family, *factors = _factorize(problem, knots.entrants)
-        if knots.ended or count >= (needed := min(most, reach(family.rss))):
-            return LassoOrdering(problem, family, *factors, solver, solutions, count, None)
+        factors = _factorize(problem, knots.entrants)
+        if knots.ended or count >= (needed := min(most, reach(factors[0].rss))):
+            return LassoOrdering(problem, *factors, solver, solutions, count, None)
         count = min(most, needed + needed // 4)
 
 

@@ -20,6 +20,8 @@ from threshlasso.selection.describe import describe
 from threshlasso.solvers.lasso import LassoSolver
 
 _WIDE_ENOUGH = 200
+# The Lasso may hold only one of two columns this alike. Adding less alike ones only costs power.
+_NEAR_COPY = 0.93
 _ALPHAS = 0.72 ** np.arange(1, 60)
 # An eigenvalue of a correlation matrix below this share of the largest is a linear dependence.
 _DEPENDENT = 1e-12
@@ -43,11 +45,12 @@ def wide_screen(problem: Problem, choice: Choice) -> Task[Ints]:
     """Columns that are likely to include every true one.
 
     A true variable that is left out makes its neighbour test as significant. So the rule's choice
-    is joined by all that could stand in for it, and then by the Lasso's support.
+    is joined by the near copies that could stand in for it, and then by the Lasso's support.
     """
     size = screen_size(problem.dof, len(choice.support))
     selected = (yield from describe(problem, choice)).selected
-    rivals = sorted((s for v in selected for s in v.stand_ins), key=lambda s: -s.weight)
+    copies = (s for v in selected for s in v.stand_ins if abs(s.correlation) >= _NEAR_COPY)
+    rivals = sorted(copies, key=lambda stand_in: -stand_in.weight)
     twins = [twin for variable in selected for twin in variable.twins]
     likely = [column.index for column in (*selected, *twins, *rivals[: size // 2])]
     ranked = dict.fromkeys(likely + (yield from _lasso_support(problem, choice, size)).tolist())
@@ -64,7 +67,7 @@ def least_squares_tests(data: Data, columns: Ints, level: float) -> Tests:
     block = problem.columns(np.arange(len(columns)))
     values, vectors = np.linalg.eigh(block @ block.T)
     spanned = values > _DEPENDENT * values[-1]
-    dof = problem.dof - np.count_nonzero(spanned)
+    dof = problem.dof - int(spanned.sum())
     if dof < 1:
         return _no_tests()
 
@@ -73,7 +76,7 @@ def least_squares_tests(data: Data, columns: Ints, level: float) -> Tests:
     for _ in range(2):  # the second round restores the digits that the Gram matrix lost
         coef += root @ (block @ residual @ root)
         residual = problem.y - coef @ block
-    variance = max(residual @ residual, exact_rss(problem)) / dof
+    variance = max(float(residual @ residual), exact_rss(problem)) / dof
 
     estimable = np.flatnonzero(np.sum(vectors[:, ~spanned] ** 2, axis=1) < np.sqrt(_DEPENDENT))
     units, count = problem.inverse_scale[estimable], max(1, len(estimable))

@@ -50,10 +50,15 @@ class KnotSolver:
         self._slots = np.full(problem.p, -1)
         self._checked = np.zeros(1), np.zeros((1, problem.p))  # alphas, and gradients over alpha
 
-    def path(self, count: int, alpha: float = 0.0) -> Task[tuple[Knots, list[Solution]]]:
-        """Down to `alpha`, or until `count` columns have entered; with the fit at each knot."""
-        problem = self.problem
-        wanted = self._widened(self.working_set.index, self.closeness, count, -1.0)
+    def path(
+        self, count: int, alpha: float = 0.0, likely: Ints | None = None
+    ) -> Task[tuple[Knots, list[Solution]]]:
+        """Down to `alpha`, or until `count` columns have entered; with the fit at each knot.
+
+        `likely` columns, where some are known, are the first working set.
+        """
+        problem, held = self.problem, self.working_set.index
+        wanted = self._widened(held, self.closeness, count, -1.0) if likely is None else likely
         while True:
             self._hold(wanted)
             knots = self._follow(count, alpha, wanted, problem.correlation)
