@@ -4,13 +4,18 @@ import gc
 import io
 import os
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from threshlasso import __version__
+from threshlasso.cli.demo import demo
+from threshlasso.cli.diagnose import diagnose
+from threshlasso.cli.fit import fit
+from threshlasso.cli.graph import graph
+from threshlasso.cli.plan import plan
+from threshlasso.cli.predict import predict
+from threshlasso.cli.reproduce import reproduce
 from threshlasso.errors import InputError
 from threshlasso.io.wording import printable
 
@@ -22,9 +27,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _name in ("demo", "fit", "predict", "graph", "diagnose", "plan", "reproduce"):
-    if find_spec(f"threshlasso.cli.{_name}"):
-        app.command()(getattr(import_module(f"threshlasso.cli.{_name}"), _name))
+for _command in demo, fit, predict, graph, diagnose, plan, reproduce:
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:

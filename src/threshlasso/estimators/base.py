@@ -14,9 +14,9 @@ from threshlasso._typing import Bools, Floats, Ints
 from threshlasso.design.base import Design
 from threshlasso.design.convert import as_design
 from threshlasso.design.data import Data, as_data
-from threshlasso.design.problem import refuse_nonfinite
+from threshlasso.design.problem import Problem, refuse_nonfinite
 from threshlasso.errors import InputError, warn_not_converged
-from threshlasso.io.assembled import origin_of
+from threshlasso.io.assembled import origin_of, refuse_other_allele
 from threshlasso.io.atomic import StrPath, write_file
 from threshlasso.io.model import column_means, saved_model
 from threshlasso.report.record import as_record, model_of
@@ -24,6 +24,7 @@ from threshlasso.report.summary import Summary, summarize
 from threshlasso.selection.inference import Inference, Rule, infer
 from threshlasso.selection.resampling import Split
 from threshlasso.selection.result import Fit
+from threshlasso.solvers.lasso import Solution
 
 
 class LinearModel(RegressorMixin, BaseEstimator):
@@ -38,6 +39,9 @@ class LinearModel(RegressorMixin, BaseEstimator):
         design = as_design(X)
         used = np.flatnonzero(self.coef_)
         index = self._positions(design, used)
+        if self._origin.variants():
+            for trained, column in zip(used.tolist(), index.tolist(), strict=True):
+                refuse_other_allele(self._origin.annotate(trained), design, column)
         with threads(getattr(self, "n_jobs", None)):
             totals = design.products(np.full((1, design.shape[0]), 1 / design.shape[0]))[0]
             refuse_nonfinite(design, np.arange(len(totals)), totals)
@@ -57,12 +61,13 @@ class LinearModel(RegressorMixin, BaseEstimator):
         unpenalized = getattr(self, "unpenalized", None)
         return as_data(X, y, sample_weight, unpenalized, getattr(self, "fit_intercept", True))
 
+    def _store_solution(self, problem: Problem, solution: Solution) -> None:
+        coef, free, intercept = problem.in_user_units(solution.index, solution.coef[None])
+        index = np.append(solution.index, problem.unpenalized)
+        self._store(problem.design, index, np.append(coef, free), intercept[0])
+
     def _store(self, design: Design, index: Ints, coef: Floats, intercept: float) -> None:
-        self.n_features_in_ = design.shape[1]
-        if design.names is not None:
-            self.feature_names_in_ = np.array(design.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        remember_columns(self, design)
         self.coef_ = np.zeros(design.shape[1])
         self.coef_[index] = coef
         self.intercept_ = float(intercept)
@@ -183,6 +188,15 @@ class Selector(SelectorMixin, LinearModel):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def remember_columns(estimator: Any, design: Design) -> None:
+    """Set the attributes by which scikit-learn knows the training columns."""
+    estimator.n_features_in_ = design.shape[1]
+    if design.names is not None:
+        estimator.feature_names_in_ = np.array(design.names, dtype=object)
+    elif hasattr(estimator, "feature_names_in_"):
+        del estimator.feature_names_in_
 
 
 def splits_of(cv: Any, data: Data, groups: Any) -> list[Split]:

@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from threshlasso import checks
 from threshlasso._threads import threads
 from threshlasso.design.tasks import run
@@ -72,9 +70,7 @@ class DantzigSelector(LinearModel):
             else:
                 self.alpha_ = float(self.alpha)
             solution = run(solve_dantzig(problem, self.alpha_))
-            coef, free, intercept = problem.in_user_units(solution.index, solution.coef[None])
-        index = np.append(solution.index, problem.unpenalized)
-        self._store(data.design, index, np.append(coef, free), intercept[0])
+            self._store_solution(problem, solution)
         self.gap_ = solution.gap
         if self.gap_ > DEFAULT_TOL:
             warn_not_converged(

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import check_is_fitted
 
 from threshlasso.errors import warn_not_converged
-from threshlasso.estimators.base import splits_of
+from threshlasso.estimators.base import remember_columns, splits_of
 from threshlasso.graphs.gelato import GraphSettings, fit_graph, graph_data
 from threshlasso.report.graph import summarize_graph
 from threshlasso.report.summary import Summary
@@ -74,11 +73,7 @@ class Gelato(EmpiricalCovariance):
             settings = replace(settings, splits=splits_of(self.cv, data, groups))
         self.result_ = graph = fit_graph(data, settings, self.n_jobs)
 
-        self.n_features_in_ = len(graph.names)
-        if data.design.names is not None:
-            self.feature_names_in_ = np.array(graph.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        remember_columns(self, data.design)
         self.edges_, self.alpha_, self.threshold_ = graph.edges, graph.alpha, graph.threshold
         self.location_ = graph.location
         self.precision_, self.covariance_ = graph.precision, graph.covariance

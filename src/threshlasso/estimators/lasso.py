@@ -19,9 +19,7 @@ class _LassoModel(LinearModel):
 
     def _solve(self, problem: Problem, alpha: float) -> None:
         solution = run(LassoSolver(problem, self.tol).solve(alpha))
-        coef, free, intercept = problem.in_user_units(solution.index, solution.coef[None])
-        index = np.append(solution.index, problem.unpenalized)
-        self._store(problem.design, index, np.append(coef, free), intercept[0])
+        self._store_solution(problem, solution)
         self.gap_ = solution.gap
         self.dual_gap_ = solution.gap * float(problem.y @ problem.y) / (2 * problem.n)
 

@@ -74,9 +74,11 @@ def _without_likely_noise(model: Model, criterion: StepUpCriterion) -> Model:
     One by one would not do: noise columns that were fitted together vouch for each other.
     """
     best, log_odds, least = model, 0.0, 0.0
-    while model.size and log_odds < least + _SURE:
+    while model.size:
         scores = np.sort(criterion.normal_scores(model.losses, model.rss))
         log_odds += float(_log_odds_of_signal(scores[:1], scores[1:], criterion.p)[0])
+        if log_odds > least + _SURE:
+            break
         model = model.without(int(model.losses.argmin()))
         if log_odds < least:
             best, least = model, log_odds

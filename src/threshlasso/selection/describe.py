@@ -16,6 +16,7 @@ from threshlasso.solvers.least_squares import least_squares
 
 STAND_IN_COVERAGE = 0.95
 _MOST_STAND_INS = 100
+_NEGLIGIBLE = 30  # a model with exp(−this) of the best one's weight gets none
 _NEAR_MISSES = 5
 # A column whose variance the others inflate by this much is a combination of them.
 _DEPENDENT = 1e13
@@ -102,7 +103,9 @@ def _evidence(model: Model, twins: Ints, exchanges: Floats, criterion: StepUpCri
     """Each pool column's share of one place in the model, in proportion to RSS^(−d/2)."""
     rss = np.maximum(exchanges, criterion.exact_rss)
     rss[twins] = max(model.rss, criterion.exact_rss)
-    weights = (rss.min() / rss) ** (max(1, criterion.dof - model.size) / 2)
+    power, least = max(1, criterion.dof - model.size) / 2, rss.min()
+    weights, near = np.zeros(len(rss)), rss < least * np.exp(_NEGLIGIBLE / power)
+    weights[near] = (least / rss[near]) ** power
     return np.asarray(weights / weights.sum())
 
 

@@ -18,15 +18,10 @@ def gram_matrix(problem: Problem, metric: Callable[[Floats], Floats] = np.asarra
     gram = np.empty((problem.p, problem.p))
     for span in problem.design.blocks(problem.p):
         block = metric(problem.columns(np.arange(span.start, span.stop)))
-        gram[span] = yield from gram_rows(problem, block)
+        gram[span] = yield from problem.gradients(block)
         gram[span, span] = (gram[span, span] + gram[span, span].T) / 2
         gram[: span.start, span] = gram[span, : span.start].T
     return gram
-
-
-def gram_rows(problem: Problem, columns: Floats) -> Task[Floats]:
-    """`columns @ Z / n`. Projects them again, since X's means would magnify what rounding left."""
-    return problem.gradients(problem.rows.project(columns))
 
 
 class GramLasso:

@@ -20,7 +20,7 @@ from threshlasso.solvers.working_set import GramWorkingSet, WorkingSet
 DEFAULT_TOL = 1e-9
 
 _ALPHAS_PER_PASS = 8
-_RESERVE = 3  # intakes of columns that are worth holding beside the support
+_RESERVE = 2.5  # intakes of columns that are worth holding beside the support
 # A column whose gradient stays below this share of alpha may give up its slot.
 _SPARE_BELOW = 0.6
 _ATTEMPTS_WITH_SHEDDING = 6
@@ -99,7 +99,7 @@ class LassoSolver:
             return
         count = self.working_set.intake(self._wanted)
         idle = self.working_set.coef == 0
-        deserving = min(len(held) - int(idle.sum()) + _RESERVE * count, self.problem.usable)
+        deserving = min(len(held) - int(idle.sum()) + int(_RESERVE * count), self.problem.usable)
         outside = self.problem.norms > 0
         index = largest(np.where(outside, priority, -1.0), deserving)
         outside[held] = False

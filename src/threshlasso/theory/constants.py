@@ -16,7 +16,6 @@ from threshlasso.design.data import as_data, column_positions
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import run
 from threshlasso.errors import InputError
-from threshlasso.solvers.gram import gram_rows
 from threshlasso.theory.eigenvalues import SparseEigenvalues, sparse_spectrum
 from threshlasso.theory.interval import Interval
 from threshlasso.theory.restricted import cone_minimum
@@ -112,7 +111,7 @@ def irrepresentable_of(problem: Problem, index: Ints, signs: Floats | None) -> I
     vectors, _, rank, _ = np.linalg.lstsq(columns, problem.n * wanted, rcond=1e-9)
     if rank < len(index):
         raise InputError("The columns of the support are constant or depend on each other.")
-    pulls = np.abs(run(gram_rows(problem, np.array(vectors.T, np.float64, order="C")))).sum(axis=0)
+    pulls = np.abs(run(problem.gradients(np.array(vectors.T, np.float64, order="C")))).sum(axis=0)
     pulls[index] = 0.0
     worst = int(pulls.argmax())
     value = float(pulls[worst])
