@@ -12,7 +12,7 @@ from tests.cluster_support import cluster  # noqa: F401
 from tests.file_support import run_command
 from tests.genotype_support import imputed, plink, plink_table, random_calls, write_plink
 from tests.support import ols
-from threshlasso import ThresholdedLasso
+from threshlasso import InputError, ThresholdedLasso
 from threshlasso.design.genotypes import BedFile
 from threshlasso.io import load_model, read_dataset, read_plink
 from threshlasso.report import plot_manhattan
@@ -191,6 +191,17 @@ def test_an_estimator_on_genotypes_saves_its_alleles_and_plots(study, tmp_path):
     assert across[1] < 0.5 < across[0]  # rs44 comes first in X, and is on the second chromosome
     assert height.min() > 8
     assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "2"]
+
+
+def test_a_dataset_that_counts_the_other_allele_is_refused(study, tmp_path):
+    training = read_dataset(study.beds, "y", pheno=study.pheno)
+    model = ThresholdedLasso().fit(training.X, training.y)
+    model.save(tmp_path / "model.json")
+    swapped = write_plink(tmp_path / "s", 2 - study.calls, allele_1=["G"] * P, allele_2=["A"] * P)
+    for fitted in model, load_model(tmp_path / "model.json"):
+        assert_allclose(fitted.predict(training.X).mean(), study.y.mean())
+        with pytest.raises(InputError, match=r"counts allele G of 'rs\d+', and the model A"):
+            fitted.predict(read_dataset(swapped).X)
 
 
 def test_a_model_from_a_table_is_not_applied_to_unknown_alleles(study, tmp_path):

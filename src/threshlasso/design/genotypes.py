@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -123,7 +123,7 @@ class GenotypeDesign(Design):
 
         # The shares do not depend on the threads, and so neither does the rounding.
         count = int(np.clip(len(index) // (4 * _DECODED_AT_ONCE), 1, 8))
-        return np.sum(parallel_map(add_up, np.array_split(np.arange(len(index)), count)), axis=0)
+        return reduce(np.add, parallel_map(add_up, np.array_split(np.arange(len(index)), count)))
 
     def dosages(self, index: Ints, missing: Floats | float = np.nan) -> Floats:
         """As `columns`, with `missing` for the missing calls: one value, or one for each column."""

@@ -9,6 +9,7 @@ import numpy as np
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design, Sweep
 from threshlasso.design.stacked import StackedDesign
+from threshlasso.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,17 @@ def origin_of(design: Design) -> Origin:
         return design.origin
     width = design.shape[1] if design.names is None else None
     return Origin(array_width=width, annotations={0: getattr(design, "annotations", {})})
+
+
+def refuse_other_allele(trained: Mapping[str, Any], design: Design, column: int) -> None:
+    """A name can match where the allele does not. `trained` is the model's facts on the column."""
+    ours = trained.get("effect_allele")
+    theirs = origin_of(design).annotate(column).get("effect_allele")
+    if ours and theirs and ours != theirs:
+        raise InputError(
+            f"X counts allele {theirs} of {design.name(column)!r}, and the model {ours}. "
+            "A saved model's `predict_files` matches the alleles."
+        )
 
 
 class Window(Design):

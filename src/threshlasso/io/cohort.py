@@ -42,8 +42,9 @@ class Cohort(Matrix):
     def fam_sheets(self, wanted: Collection[str]) -> list[Sheet]:
         """The .fam file as a sample sheet, if it has any of the `wanted` columns."""
         sheet = plink_lists.fam_sheet("the .fam file", self.design.samples)
-        columns = np.flatnonzero([name in wanted for name in sheet.names])
-        return [replace(sheet.take(np.arange(len(sheet)), columns), ids=self.ids)][: len(columns)]
+        if not len(columns := np.flatnonzero([name in wanted for name in sheet.names])):
+            return []
+        return [replace(sheet.take(np.arange(len(sheet)), columns), ids=self.ids)]
 
     def filtered(self, rows: Ints, columns: Ints, filters: Filters, client: Any) -> Matrix:
         """The variants that pass among these samples, read by the workers of any `client`."""

@@ -95,6 +95,7 @@ def read_dataset(
     layout = Layout({*roles, *covariates, *categorical}, id_column, samples_in, exclude, target)
     files = open_files(paths, pheno, layout, covar)
     covariates = files.expand(covariates, "covariate")
+    exclude = files.expand(exclude, "column to exclude")
     if covar is not None:
         sheet = files.parts[-1 if pheno is None or Path(pheno) == Path(covar) else -2]
         offered = [name for j, name in enumerate(sheet.source.names) if j not in sheet.labels]
@@ -105,7 +106,7 @@ def read_dataset(
         twice = Counter(roles).most_common(1)[0][0]
         raise InputError(f"{twice!r} can be only one of the target, the weights and a covariate.")
     categorical = files.expand(categorical, "categorical column")
-    excluded = [name for name in files.expand(exclude, "column to exclude") if name not in roles]
+    excluded = [name for name in exclude if name not in roles]
 
     if not isinstance(cohort := files.parts[0].source, Cohort):
         if any(setting is not None for setting in (keep, extract, maf, geno)):

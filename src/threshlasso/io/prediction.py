@@ -9,6 +9,7 @@ import polars as pl
 from threshlasso._typing import Floats
 from threshlasso.design.convert import as_design
 from threshlasso.errors import InputError, suggestion
+from threshlasso.io.assembled import AssembledDesign, refuse_other_allele
 from threshlasso.io.atomic import StrPath
 from threshlasso.io.cohort import Cohort
 from threshlasso.io.encode import categories_of, indicate, numbers_of
@@ -42,6 +43,10 @@ def predict_files(
 
 def predict_in_memory(model: SavedModel, X: Any) -> Prediction:
     source = _frame_source(model, X) or _array_source(X)
+    if isinstance(X, AssembledDesign):
+        places = {name: j for j, name in enumerate(source.names)}
+        for term in (term for term in model.terms if term.name in places):
+            refuse_other_allele(term.annotations, X, places[term.name])
     return _predict(
         model, Files(Joined([Part(source, np.arange(len(source)), frozenset())], None, []))
     )
