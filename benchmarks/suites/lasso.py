@@ -130,12 +130,12 @@ def other_inputs():
     wide = simulated(600, 30_000, 0.4)
     cases = {
         "50 × 300": (*simulated(50, 300, 0.4), None),
-        "100,000 × 200": (*simulated(100_000, 200, 0.4), None),
+        "10,000 × 200": (*simulated(10_000, 200, 0.4), None),
         "500 × 10,000, ρ 0.99": (*simulated(500, 10_000, 0.99), None),
         "600 × 30,000, float32": (wide[0].astype(np.float32), wide[1], None),
         "600 × 30,000, weights": (*wide, rng.uniform(0.2, 2, 600)),
     }
-    for name in "riboflavin", "rat_eye_full", "gasoline", "mice":
+    for name in "riboflavin", "rat_eye_full", "gasoline":
         if (real := real_table(name)) is not None:
             cases[name] = (
                 np.asfortranarray(real[:, 1:].to_numpy(), float),

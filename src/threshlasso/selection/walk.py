@@ -65,7 +65,7 @@ def walk(
     """
     solver, most = LassoSolver(problem), largest_family(problem)
     exact = exact_rss(problem)
-    ceiling = min(problem.usable, 0.7 * (problem.dof + 1))
+    ceiling = min(0.9 * problem.usable, 0.7 * (problem.dof + 1))
     grid = problem.alpha_max * STEP ** np.arange(1, _MOST_STEPS) if alpha is None else [alpha]
     stops: list[Stop] = []
     near = np.zeros(problem.p, dtype=bool)
@@ -73,7 +73,8 @@ def walk(
     while not finished and (done := len(stops)) < len(grid):
         solutions = yield from solver.advance(grid[done : done + _STEPS_PER_PASS], enough)
         for solution, pulls in zip(solutions, solver.pulls, strict=True):
-            family = backward_family(solver, solution, most)
+            repeated = stops and np.array_equal(np.sort(stops[-1].family.order), solution.index)
+            family = stops[-1].family if repeated else backward_family(solver, solution, most)
             stops.append(stop := Stop(solution, family, score(family.rss)))
             near[closest(pulls, len(solution.index))] = True
             near[solution.index] = True

@@ -99,6 +99,9 @@ class LassoSolver:
             return
         count = self.working_set.intake(self._wanted)
         idle = self.working_set.coef == 0
+        if 2 * len(held) >= self.problem.usable:
+            # The rest are few, and with them no pass is needed again.
+            count, may_shed = self.problem.usable, False
         deserving = min(len(held) - int(idle.sum()) + int(_RESERVE * count), self.problem.usable)
         outside = self.problem.norms > 0
         index = largest(np.where(outside, priority, -1.0), deserving)

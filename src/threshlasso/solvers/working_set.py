@@ -91,7 +91,7 @@ class GramWorkingSet(WorkingSet):
         size, support = len(self.index), self._size
         # A pass takes at least as long as p entries of the Gram matrix do.
         affordable = math.isqrt(size**2 + 2 * self.problem.p) - size
-        count = max(_LEAST_INTAKE, affordable, 2 * support // 5)
+        count = max(min(_LEAST_INTAKE, 8 + self.problem.p // 8), affordable, 2 * support // 5)
         return max(count, min(2 * wanted, support))
 
     def gram(self, slots: Ints) -> Floats:
