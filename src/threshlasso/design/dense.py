@@ -12,7 +12,7 @@ from threshlasso._threads import cache_strips, matmul, split_range
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design, Sweep
 
-# BLAS repacks X before it multiplies, which pays only from this many vectors on.
+# For more than one vector BLAS repacks X, which pays only from this many on.
 _BLAS_FROM_ROW_MAJOR = 7
 _BLAS_FROM_COLUMN_MAJOR = 48
 
@@ -31,7 +31,8 @@ class DenseDesign(Design):
             return self._sweep_converted_blocks(vectors, weights)
         column_major = array.flags.f_contiguous
         blas_from = _BLAS_FROM_COLUMN_MAJOR if column_major else _BLAS_FROM_ROW_MAJOR
-        if len(vectors) >= blas_from and not len(weights) and array.dtype == np.float64:
+        suits_blas = len(vectors) >= blas_from or (len(vectors) == 1 and column_major)
+        if suits_blas and not len(weights) and array.dtype == np.float64:
             return Sweep(matmul(vectors, array), np.empty((0, p)))
 
         if column_major:

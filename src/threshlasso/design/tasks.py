@@ -90,4 +90,4 @@ def _advance(task: Task[Any], answer: Any) -> Request | StopIteration:
     try:
         return task.send(answer)
     except StopIteration as end:
-        return end
+        return end.with_traceback(None)  # which would keep the callers' arrays alive
