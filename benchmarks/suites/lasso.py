@@ -96,7 +96,7 @@ def sparse_input():
     alphas = lasso_path(X, y, alphas=30, eps=1 / 25).alphas
     peers = ["scikit_learn", "celer", "skglm"]
     race(table, "alpha_max / 25", X, y, alphas[-1:], peers)
-    race(table, "30 alphas down to it", X, y, alphas, peers, both_orders=False)
+    race(table, "30 alphas down to it", X, y, alphas, ["skglm", "celer"], both_orders=False)
 
 
 def selection(names=WORKLOADS):
@@ -106,9 +106,7 @@ def selection(names=WORKLOADS):
         X, y = workload(name, SEED)
         default = measure(partial(ThresholdedLasso().fit, X, y))
         row_major = measure(partial(ThresholdedLasso().fit, X.copy("C"), y))
-        # cv.glmnet's defaults: ten folds, and a shorter path where p > n.
-        eps = 1e-2 if X.shape[0] < X.shape[1] else 1e-4
-        validated = measure(partial(LassoCV(cv=10, eps=eps, standardize=True).fit, X, y), long=3)
+        validated = measure(partial(LassoCV(cv=10, standardize=True).fit, X, y), long=3)
         with Peers(X=X, y=y) as peers:
             abess = peers.run("lasso.abess")
             in_r = ["", ""]

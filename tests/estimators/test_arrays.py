@@ -107,6 +107,14 @@ def test_a_response_without_noise_gives_the_smallest_exact_model(sizes, offset):
     assert model.sigma_ < 1e-9
 
 
+@pytest.mark.parametrize("x_unit", [1e-120, 1.0, 1e120])
+@pytest.mark.parametrize("y_unit", [1e-120, 1e120])
+def test_extreme_units_change_nothing(x_unit, y_unit):
+    X, y, _ = regression(rho=0.9)
+    coef = ThresholdedLasso().fit(X * x_unit, y * y_unit).coef_
+    np.testing.assert_allclose(coef * x_unit / y_unit, ThresholdedLasso().fit(X, y).coef_)
+
+
 def test_a_large_mean_costs_no_accuracy():
     X, y, _ = regression()
     X = X + 1e8
@@ -259,6 +267,7 @@ def test_fits_in_threads_and_after_fork():
         (lambda X, y: Lasso().fit(np.ma.masked_greater(X, 2), y), "masked"),
         (lambda X, y: LassoCV(rule="max").fit(X, y), "'min' or '1se'"),
         (lambda X, y: lasso_path(X, y, alphas=[]), "alphas must be"),
+        (lambda X, y: lasso_path(X, y, alphas=10**10), "at most 100,000 alphas"),
         (lambda X, y: estimate_noise(X, y, "scaled"), "Did you mean 'scaled_lasso'"),
     ],
 )

@@ -16,7 +16,6 @@ from threshlasso import (
     DantzigSelector,
     GaussDantzig,
     InputError,
-    ThresholdedLasso,
     basis_pursuit,
 )
 from threshlasso.design.data import as_data
@@ -140,7 +139,7 @@ def test_gauss_dantzig_is_its_three_steps():
 
 def test_the_multistep_procedure_can_start_from_dantzig():
     X, y, coef = regression(200, 500, sigma=0.2)
-    model = ThresholdedLasso(threshold="multistep", sigma=0.2, first_stage="dantzig").fit(X, y)
+    model = GaussDantzig(threshold="multistep", sigma=0.2).fit(X, y)
     np.testing.assert_array_equal(model.get_support(), coef != 0)
 
 

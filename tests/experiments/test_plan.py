@@ -34,7 +34,7 @@ def test_results_repeat_whatever_the_threads():
 
 def test_twins_in_the_users_design_halve_the_power():
     X = np.random.default_rng(0).standard_normal((80, 10))
-    plan = plan_study(np.hstack([X, X]), s=1, effect=2.0, repeats=20)
+    plan = plan_study(np.hstack([X, X]), s=1, effect=2.0, repeats=80)
     assert plan.samples_needed is None
     assert plan.outcomes[-1].n == 80
     assert plan.outcomes[-1].power == pytest.approx(0.5, abs=0.25)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from tests.support import lasso_gap
 from threshlasso import Lasso, ThresholdedLasso, lasso_path
+from threshlasso.design.sparse import SparseDesign
 from threshlasso.solvers import lasso
 
 
@@ -17,7 +18,7 @@ from threshlasso.solvers import lasso
 def inner_solver(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lasso, "_LARGEST_SPARSE_GRAM", np.inf if request.param == "gram" else 0)
-        yield
+        yield request.param
 
 
 def thin_regression(n=400, p=900, density=0.03, seed=0, binary=False):
@@ -56,6 +57,12 @@ def test_repeated_entries_are_summed_and_the_input_is_left_alone():
     assert halves.nnz == 2 * X.nnz
 
 
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)], ids=["sorted", "unsorted"])
+def test_large_compressed_rows_become_the_same_columns(order):
+    X = thin_regression(3000, 9000, 0.04)[0].tocsr()[:, order]
+    assert (SparseDesign(X).matrix != X.tocsc()).nnz == 0
+
+
 @given(st.integers(0, 10**6), st.sampled_from([30, 100]), st.booleans(), st.booleans())
 def test_every_solution_is_optimal(seed, n, binary, fit_intercept):
     X, y = thin_regression(n, 120, 0.04, seed, binary)
@@ -64,12 +71,15 @@ def test_every_solution_is_optimal(seed, n, binary, fit_intercept):
         assert lasso_gap(X.toarray(), y, coef, alpha, fit_intercept) <= 1e-9
 
 
-def test_is_never_made_dense():
-    X, y = thin_regression(20_000, 5000, 0.002)
+def test_is_never_made_dense(inner_solver):
+    n, p = {"gram": (50_000, 2000), "descent": (20_000, 5000)}[
+        inner_solver
+    ]
+    X, y = thin_regression(n, p, 0.002)
     ThresholdedLasso().fit(X, y)
     tracemalloc.start()
     model = ThresholdedLasso().fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert model.get_support(indices=True).tolist() == [0, 1, 2, 3]
-    assert peak < 0.05 * 8 * 20_000 * 5000
+    assert peak < 0.05 * 8 * n * p

@@ -51,6 +51,42 @@ def sweep_sparse(
 
 
 @kernel
+def count_columns(columns: Array, counts: Array) -> None:
+    for column in columns:
+        counts[column] += 1
+
+
+@kernel
+def fill_columns(
+    row_starts: Array,
+    columns: Array,
+    row_values: Array,
+    ends: Array,
+    rows: Array,
+    values: Array,
+    start: int,
+    stop: int,
+    width: int,
+) -> None:
+    """Copy columns `start:stop` of sorted compressed rows, moving each one's `ends` from its start.
+
+    They go `width` at a time, so that the scattered writes stay in the cache.
+    """
+    cursors = row_starts[:-1].copy()
+    for left in range(start, stop, width):
+        right = min(left + width, stop)
+        for i in range(len(cursors)):
+            entry = cursors[i]
+            while entry < row_starts[i + 1] and columns[entry] < right:
+                j = columns[entry]
+                if j >= left:
+                    rows[ends[j]], values[ends[j]] = i, row_values[entry]
+                    ends[j] += 1
+                entry += 1
+            cursors[i] = entry
+
+
+@kernel
 def descend(
     starts: Array,
     rows: Array,

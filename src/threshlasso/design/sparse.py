@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from threshlasso._kernels.jit import read_only
-from threshlasso._kernels.sparse import sweep_sparse
+from threshlasso._kernels.sparse import count_columns, fill_columns, sweep_sparse
 from threshlasso._threads import split_range
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design, Sweep
@@ -15,6 +15,7 @@ from threshlasso.errors import InputError
 
 # Up to this share of nonzeros, solvers are faster on sparse columns than on dense ones with BLAS.
 _THIN = 0.05
+_CACHED_ENTRIES = 1 << 17
 
 
 class SparseDesign(Design):
@@ -23,12 +24,13 @@ class SparseDesign(Design):
     def __init__(self, matrix: Any) -> None:
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise InputError(f"X must be a real matrix, not {matrix.ndim}-D of {matrix.dtype}.")
-        self.matrix = sparse.csc_array(matrix)
+        if matrix.dtype == np.longdouble:
+            matrix = matrix.astype(np.float64)
+        large_rows = matrix.format == "csr" and matrix.nnz > _CACHED_ENTRIES * 8
+        self.matrix = _by_columns(matrix) if large_rows else sparse.csc_array(matrix)
         if not self.matrix.has_canonical_format:  # repeated entries must be summed before squaring
             self.matrix = self.matrix.copy()
             self.matrix.sum_duplicates()
-        if self.matrix.dtype == np.longdouble:
-            self.matrix = self.matrix.astype(np.float64)
         self.shape = self.matrix.shape
         self.thin = self.matrix.nnz <= _THIN * self.shape[0] * self.shape[1]
 
@@ -52,6 +54,20 @@ class SparseDesign(Design):
 
     def combine(self, index: Ints, coefs: Floats) -> Floats:
         return np.ascontiguousarray((self.matrix[:, index] @ coefs.T).T)
+
+
+def _by_columns(matrix: Any) -> Any:
+    """As `tocsc`, whose scattered writes can take longer than the fit."""
+    if not sparse.csr_array(matrix).has_sorted_indices:  # asked of a view, since it sets a flag
+        return sparse.csc_array(matrix)
+    (n, p), source = matrix.shape, kernel_arrays(matrix)
+    starts = np.zeros(p + 1, dtype=matrix.indptr.dtype)
+    count_columns(source[1][: matrix.nnz], starts[1:])
+    np.cumsum(starts, out=starts)
+    ends, rows, values = starts.copy(), np.empty_like(matrix.indices), np.empty_like(matrix.data)
+    width = max(1, p * max(_CACHED_ENTRIES, 8 * n) // matrix.nnz)
+    split_range(lambda a, b: fill_columns(*source, ends, rows, values, a, b, width), p, matrix.nnz)
+    return sparse.csc_array((values, rows, starts), shape=(n, p))
 
 
 def kernel_arrays(matrix: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:

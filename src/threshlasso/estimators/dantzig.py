@@ -96,7 +96,7 @@ class GaussDantzig(ThresholdedLasso):
     coef_, intercept_, sigma_, alpha_, threshold_, result_ : as in `ThresholdedLasso`.
     """
 
-    first_stage = "dantzig"
+    _first_stage = "dantzig"
     cv = None
 
     def __init__(

@@ -16,6 +16,8 @@ from threshlasso.design.tasks import run
 from threshlasso.errors import InputError, warn_not_converged
 from threshlasso.solvers.lasso import DEFAULT_TOL, LassoSolver, stack
 
+_MOST_ALPHAS = 100_000
+
 
 @dataclass(frozen=True)
 class LassoPath:
@@ -42,8 +44,9 @@ def lasso_path(
 ) -> LassoPath:
     """Minimise ‖y − Xb‖²/(2n) + alpha·‖b‖₁ for each alpha.
 
-    `alphas` is a list, whose order the result keeps, or the length of a geometric grid from the
-    least alpha that selects nothing down to `eps` times that. The rest is as in `Lasso`.
+    `alphas` is a list, whose order the result keeps, or the length (up to 100,000) of a geometric
+    grid from the least alpha that selects nothing down to `eps` times that.
+    The rest is as in `Lasso`.
     """
     checks.number(tol, "tol")
     data = as_data(X, y, sample_weight, unpenalized, fit_intercept)
@@ -70,6 +73,8 @@ def alpha_grid(problem: Problem, alphas: Any, eps: float) -> Floats:
         length = 100 if alphas is None else alphas
         checks.count(length, "alphas")
         checks.number(eps, "eps", positive=True)
+        if length > _MOST_ALPHAS:
+            raise InputError(f"A grid may have at most {_MOST_ALPHAS:,} alphas, not {length:,}.")
         return (problem.alpha_max or np.finfo(float).resolution) * np.geomspace(1, eps, length)
     grid = real_array(alphas, "alphas").astype(np.float64).ravel()
     if not len(grid) or not np.isfinite(grid).all() or grid.min() < 0:

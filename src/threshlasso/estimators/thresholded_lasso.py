@@ -37,8 +37,6 @@ class ThresholdedLasso(Selector):
     fit_intercept : bool, default=True
     multistep_factor : float, default=4
         The multi-step procedure's thresholds are this times alpha, then also times √size.
-    first_stage : "lasso" or "dantzig", default="lasso"
-        The estimate that a fixed or published threshold is applied to.
     cv : int or scikit-learn splitter, optional
         For threshold="cv". By default five shuffled folds, the same in every run.
     n_jobs : int, optional
@@ -49,8 +47,10 @@ class ThresholdedLasso(Selector):
     coef_, intercept_ : the least squares refit.
     sigma_ : the noise level, as given or estimated.
     alpha_, threshold_ : those in effect. The default rule has no single threshold, and gives None.
-    result_ : the whole result as plain data, a `threshlasso.selection.result.Fit`.
+    result_ : the whole result as plain data: `selected`, `near_misses`, `skipped` and more.
     """
+
+    _first_stage = "lasso"
 
     def __init__(
         self,
@@ -61,7 +61,6 @@ class ThresholdedLasso(Selector):
         *,
         fit_intercept: bool = True,
         multistep_factor: float = 4.0,
-        first_stage: str = "lasso",
         cv: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -71,7 +70,6 @@ class ThresholdedLasso(Selector):
         self.unpenalized = unpenalized
         self.fit_intercept = fit_intercept
         self.multistep_factor = multistep_factor
-        self.first_stage = first_stage
         self.cv = cv
         self.n_jobs = n_jobs
 
@@ -86,7 +84,7 @@ class ThresholdedLasso(Selector):
 
     def _settings(self) -> Settings:
         return Settings(
-            self.alpha, self.threshold, self.sigma, self.multistep_factor, self.first_stage
+            self.alpha, self.threshold, self.sigma, self.multistep_factor, self._first_stage
         )
 
     def _rule(self) -> Rule:

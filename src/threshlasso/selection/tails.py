@@ -14,7 +14,7 @@ def needs_retest(columns: Floats, residual: Floats, strengths: Floats) -> Bools:
     n, squares = len(residual), columns**2
     kurtosis = n * np.einsum("ij,ij->i", squares, squares) / squares.sum(axis=1) ** 2
     skewness = np.einsum("ij,ij->i", squares, columns) / n
-    noise_skewness = np.mean(residual**3) / np.mean(residual**2) ** 1.5
+    noise_skewness = np.mean((residual / np.sqrt(residual @ residual / n)) ** 3)
     # Cramér's first correction to the logarithm of a normal tail, near the cut-offs in use.
     correction = np.abs(skewness * noise_skewness) / np.sqrt(n) * np.minimum(strengths, 5) ** 3 / 6
     return np.asarray((kurtosis > _KURTOSIS_LIMIT) | (correction > 1.0))

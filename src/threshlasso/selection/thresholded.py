@@ -35,14 +35,13 @@ class Settings:
     threshold: float | str = "auto"
     sigma: float | None = None
     multistep_factor: float = 4.0
-    first_stage: str = "lasso"
+    first_stage: str = "lasso"  # or "dantzig"
     splits: Sequence[Split] | None = None
 
     def __post_init__(self) -> None:
         checks.number(self.alpha, "alpha", named=("auto", "published"))
         checks.number(self.threshold, "threshold", named=NAMED_THRESHOLDS)
         checks.number(self.multistep_factor, "multistep_factor")
-        checks.one_of(self.first_stage, "first_stage", ("lasso", "dantzig"))
         if self.first_stage == "dantzig" and self.threshold in (*_SEARCHES, "adaptive"):
             raise InputError(
                 f"threshold={self.threshold!r} searches the Lasso, not the Dantzig selector."
