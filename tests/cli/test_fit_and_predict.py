@@ -183,11 +183,15 @@ def test_version():
     ],
 )
 def test_commands_import_only_what_they_need(arguments, unwanted):
-    command = [sys.executable, "-X", "importtime", "-m", "threshlasso", *arguments]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    def imported_by(*words):
+        command = [sys.executable, "-X", "importtime", *words]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+    imported = imported_by("-m", "threshlasso", *arguments)
     assert "typer" in imported
-    assert not unwanted & imported
+    # Older releases of scipy.linalg import scipy.sparse themselves.
+    assert unwanted & imported <= {"scipy.sparse"} & imported_by("-c", "import scipy.linalg")
 
 
 def test_a_closed_pipe_is_silent():

@@ -194,6 +194,12 @@ def test_frames_are_matched_by_name(frame):
         ThresholdedLasso(unpenalized="Age").fit(frame(columns), y)
 
 
+def test_row_labels_in_another_order_are_pointed_out():
+    X, y, _ = regression()
+    with pytest.warns(UserWarning, match="matched by position"):
+        ThresholdedLasso().fit(pd.DataFrame(X), pd.Series(y)[::-1])
+
+
 @each([*RULES, Lasso(0.1), LassoCV()])
 @pytest.mark.parametrize(
     "shape", [(1, 1), (1, 5), (2, 1), (2, 9), (3, 50), (5, 5), (6, 1), (50, 1)]
@@ -268,6 +274,7 @@ def test_fits_in_threads_and_after_fork():
         (lambda X, y: LassoCV(rule="max").fit(X, y), "'min' or '1se'"),
         (lambda X, y: lasso_path(X, y, alphas=[]), "alphas must be"),
         (lambda X, y: lasso_path(X, y, alphas=10**10), "at most 100,000 alphas"),
+        (lambda X, y: LassoCV(cv=101).fit(X, y), "cv cannot split"),
         (lambda X, y: estimate_noise(X, y, "scaled"), "Did you mean 'scaled_lasso'"),
     ],
 )

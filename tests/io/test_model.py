@@ -15,6 +15,7 @@ import threshlasso
 from tests.file_support import GENES, study, write
 from threshlasso import InputError, Lasso, ThresholdedLasso
 from threshlasso.io import load_model, read_dataset
+from threshlasso.io.model import SavedModel, SavedTerm
 
 S = study()
 VERSION_1 = Path(__file__).with_name("model_v1.json")
@@ -115,3 +116,10 @@ def test_any_changed_field_is_refused_or_harmless(tmp_path_factory, data, value)
         assert np.isfinite(load_model(path).predict(new)).all()
     except InputError as error:
         assert "model" in str(error)
+
+
+def test_a_column_with_no_value_at_all_is_pointed_out():
+    model = SavedModel("any", 1.0, (SavedTerm("a", 2.0, 10.0), SavedTerm("b", 1.0, 0.0)))
+    with pytest.warns(UserWarning, match="no value for a"):
+        predicted = model.predict(pl.DataFrame({"a": [np.nan, np.nan], "b": [1.0, 2.0]}))
+    assert predicted.tolist() == [22.0, 23.0]

@@ -72,9 +72,7 @@ def test_every_solution_is_optimal(seed, n, binary, fit_intercept):
 
 
 def test_is_never_made_dense(inner_solver):
-    n, p = {"gram": (50_000, 2000), "descent": (20_000, 5000)}[
-        inner_solver
-    ]
+    n, p = {"gram": (50_000, 2000), "descent": (20_000, 5000)}[inner_solver]
     X, y = thin_regression(n, p, 0.002)
     ThresholdedLasso().fit(X, y)
     tracemalloc.start()

@@ -210,4 +210,8 @@ def _write(
         *([score_text(model)] if origin.variants() else []),
     ]
     write_files(out, files := dict(zip(_OUTPUTS, contents, strict=False)))
+    stale = [out / name for name in _OUTPUTS if name not in files and (out / name).exists()]
+    options.tell(
+        f"{path} is from an earlier run, and does not belong to this one." for path in stale
+    )
     return list(files)

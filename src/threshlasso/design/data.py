@@ -1,5 +1,6 @@
 """A user's regression, checked once: X, y, weights and the unpenalised columns."""
 
+import sys
 import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -51,6 +52,7 @@ def as_data(
     if y is None:
         raise InputError("The fit requires y to be passed, but the target y is None.")
     response = _vector(y, "y", design.shape[0])
+    _warn_if_misaligned(X, y)
     if not np.isfinite(np.einsum("i,i", response, response)):
         raise InputError("y has values too large to square. Rescale it.")
     weights = None if sample_weight is None else _weights(sample_weight, design.shape[0])
@@ -101,6 +103,20 @@ def _vector(values: Any, label: str, n: int) -> Floats:
         kind = "a missing value (NaN)" if np.isnan(vector[row]) else "infinity"
         raise InputError(f"{label} has {kind} in row {row}. Drop that row first.")
     return vector
+
+
+def _warn_if_misaligned(X: Any, y: Any) -> None:
+    """Rows are matched by position, as in scikit-learn, where a pandas user may expect by label."""
+    if "pandas" not in sys.modules:
+        return
+    pandas = sys.modules["pandas"]
+    if not (isinstance(X, pandas.DataFrame) and isinstance(y, pandas.Series)):
+        return
+    if not X.index.equals(y.index) and X.index.is_unique and X.index.isin(y.index).all():
+        message = (
+            "X and y have the same row labels in different orders, and are matched by position."
+        )
+        warnings.warn(f"{message} To match by label, pass y.loc[X.index].", stacklevel=5)
 
 
 def _weights(sample_weight: Any, n: int) -> Floats:

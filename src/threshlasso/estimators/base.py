@@ -204,7 +204,10 @@ def splits_of(cv: Any, data: Data, groups: Any) -> list[Split]:
     if groups is not None and (cv is None or isinstance(cv, int | np.integer)):
         cv = GroupKFold(5 if cv is None else cv)  # plain folds would ignore the groups
     rows = np.arange(len(data.y))
-    splits = check_cv(cv).split(rows[:, None], data.y, groups)
+    try:
+        splits = list(check_cv(cv).split(rows[:, None], data.y, groups))
+    except ValueError as error:
+        raise InputError(f"cv cannot split these samples. {error}") from None
     if not (listed := [(rows[train], rows[test]) for train, test in splits]):
         raise InputError("cv gave no splits.")
     return listed

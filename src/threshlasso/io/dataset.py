@@ -21,6 +21,7 @@ from threshlasso.io.atomic import StrPath
 from threshlasso.io.cohort import Cohort, Filters
 from threshlasso.io.encode import encode, numbers_of, outcome_of
 from threshlasso.io.files import Files, Paths, open_files
+from threshlasso.io.ids import refuse_repeated_subjects
 from threshlasso.io.join import Layout, Part
 from threshlasso.io.plink_lists import listed_samples
 from threshlasso.io.sources import Matrix, Sheet
@@ -119,7 +120,10 @@ def read_dataset(
     y, classes = (None, {}) if target is None else outcome_of(files.column(target), 0)
     if classes:
         sizes = " and ".join(f"{name} ({np.sum(y == code):,})" for name, code in classes.items())
-        codes = " and ".join(f"{code:g}" for code in classes.values())
+        codes = " and ".join(
+            name if name == f"{code:g}" else f"{code:g} for {name}"
+            for name, code in classes.items()
+        )
         files.account.append(
             f"{target} has two classes, {sizes}: a linear model is fitted to {codes}."
         )
@@ -164,7 +168,9 @@ class _Blocks:
         if len(labels := [source.names[j] for j in sorted(part.labels)]) > 1:
             self.account.append(f"These identify samples, and are no predictors: {listed(labels)}.")
         if not isinstance(source, Matrix):
-            self.add_sheet(source.take(part.rows, index), categorical)
+            sheet = source.take(part.rows, index)
+            refuse_repeated_subjects(sheet, categorical)
+            self.add_sheet(sheet, categorical)
         elif len(index):
             if not categorical.isdisjoint(names := [source.names[j] for j in index.tolist()]):
                 raise InputError(f"In {source.file}, only a covariate can be categorical.")

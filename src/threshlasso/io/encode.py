@@ -15,6 +15,8 @@ from threshlasso.io.wording import counted, listed
 MOST_LEVELS = 1000
 _FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£]? ?\d[\d.,'’\s]*[%$€£)]?")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.(\d\d){1,2}")
+# Of two classes this one is 0, so that a risk factor's coefficient is positive.
+_BASELINE = re.compile(r"(?i)controls?|ctrl|healthy|normal|unaffected|placebo|untreated|alive|wt")
 
 
 class Encoded(NamedTuple):
@@ -97,7 +99,7 @@ def outcome_of(sheet: Sheet, column: int) -> tuple[Floats, dict[str, float]]:
     """The outcome, and for one of two classes the number that stands for each."""
     if sheet.words[:, column].any():
         values = _text_column(sheet, column)
-        levels = tuple(sorted(set(values) - {""}))
+        levels = tuple(sorted(set(values) - {""}, key=lambda v: (not _BASELINE.fullmatch(v), v)))
         if len(levels) != 2:
             raise InputError(
                 f"The target {sheet.names[column]!r} must hold numbers or two classes, but has "

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from threshlasso._typing import Ints
+from threshlasso.errors import InputError
 from threshlasso.io.encode import looks_numeric
 from threshlasso.io.sources import Sheet, Source
 
@@ -16,6 +17,7 @@ _ID_NAME = re.compile(
     r"Unnamed: 0|__index_level_0__|(?i:#?[fie]?id|.*[ ._-]id|rownames?"
     r"|(sample|subject|patient|participant|individual)[ ._-]?(id|name|no|number)?)|.*[a-z]I[Dd]"
 )
+_SUBJECT = re.compile(r"(?i)#?i?id|(sample|subject|patient|participant|individual)([ ._-]?id)?")
 _LEADING_COLUMNS = 20  # a column with no telling name is taken for IDs only among these
 
 
@@ -66,6 +68,19 @@ def id_choices(source: Source, variables: Collection[str], stated: str | None = 
 def has_ids(choices: Sequence[Ids]) -> bool:
     """Whether a file seems to identify its samples, so that row order must not be trusted."""
     return any(ids.sure or (ids.column == 0 and _distinct(ids)) for ids in choices)
+
+
+def refuse_repeated_subjects(sheet: Sheet, categorical: Collection[str]) -> None:
+    """A column named like a subject's ID, left among the predictors because its values repeat."""
+    for column, name in enumerate(sheet.names):
+        if _SUBJECT.fullmatch(name) and name not in categorical:
+            values = [value for value in sheet.text(column) if value]
+            if 2 < len(set(values)) < len(values):
+                raise InputError(
+                    f"{sheet.file}: {name!r} looks like IDs, but its values repeat, and samples "
+                    "must be independent. Keep one row for each, adjust for it with --covariates "
+                    "and --categorical, or leave it out with --exclude."
+                )
 
 
 def best_overlap(ours: Sequence[Ids], theirs: Sequence[Ids]) -> Overlap:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from threshlasso.errors import InputError
 from threshlasso.io.assembled import Indicator, Origin
 from threshlasso.io.atomic import StrPath, write_file
 from threshlasso.io.json_text import json_text
+from threshlasso.io.wording import listed
 
 if TYPE_CHECKING:
     from threshlasso.io.prediction import Prediction
@@ -60,7 +62,11 @@ class SavedModel:
         """Predict from a data frame, by column name, or from an array as wide as in training."""
         from threshlasso.io.prediction import predict_in_memory
 
-        return predict_in_memory(self, X).values
+        prediction = predict_in_memory(self, X)
+        if prediction.absent:
+            message = f"X has no value for {listed(prediction.absent)}: training means are used."
+            warnings.warn(message, stacklevel=2)
+        return prediction.values
 
     def predict_files(
         self,

@@ -26,6 +26,7 @@ class Prediction:
     values: Floats
     ids: list[str] | None
     account: tuple[str, ...]  # what was read, joined and imputed, in sentences
+    absent: tuple[str, ...] = ()  # the model's columns that have no value in any sample
 
 
 def predict_files(
@@ -81,7 +82,8 @@ def _predict(model: SavedModel, files: Files) -> Prediction:
         account.append(
             f"Imputed {counted(count, 'missing value')} by the training mean, in {columns}."
         )
-    return Prediction(total, files.ids, tuple(account))
+    absent = tuple(column for column, gaps in missing.items() if gaps == len(total))
+    return Prediction(total, files.ids, tuple(account), absent)
 
 
 def _check_columns(model: SavedModel, files: Files) -> None:
