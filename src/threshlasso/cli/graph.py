@@ -44,6 +44,7 @@ def graph(
     result = fit_graph(graph_data(dataset.X), settings, jobs)
     if out is not None:
         write_graph(result, out)
+        options.tell([f"Wrote {', '.join(FILES)} in {out}."])
     if as_json:
         options.print_json(graph_record(result))
     else:

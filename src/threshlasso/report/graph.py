@@ -34,7 +34,8 @@ def summarize_graph(graph: Graph) -> Summary:
             lines.append(f"and {count - _MOST_EDGES:,} weaker")
         degrees = _degrees(graph)
         hubs = listed([f"{name} ({degree})" for name, degree in degrees.most_common(5)])
-        lines += ["", f"Most edges: {hubs}", f"Variables with no edge: {p - len(degrees):,}"]
+        alone = p - len(degrees) - len(graph.constant) - len(graph.redundant)
+        lines += ["", f"Most edges: {hubs}", f"Variables with no edge: {alone:,}"]
     if graph.alpha is not None and graph.threshold is not None:
         lines.append(f"Penalty (alpha): {graph.alpha:.4g}; threshold: {graph.threshold:.4g}")
     if graph.constant:
