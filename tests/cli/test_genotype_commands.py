@@ -286,3 +286,24 @@ def test_zarr_is_matched_by_row_order_here_and_on_a_cluster(study, tmp_path, clu
     assert coefficients(fit(store, *options, "--memory", "1GB")) == expected
     assert coefficients(fit(store, *options, "--scheduler", cluster.scheduler.address)) == expected
     assert "only to PLINK" in run_command("fit", store, *options, "--maf", 0.1).err
+
+
+def test_the_other_commands_take_the_filters_and_the_only_phenotype(study):
+    extract = "--extract", study.file("few", "rs4\nrs5\nrs6\nrs44")
+    keep = "--keep", study.file("some", "\n".join(f"f{i} s{i}" for i in range(150)))
+    pheno = "--pheno", study.sheet("lone", "FID IID y", study.y)
+
+    def record(command, *options):
+        run = run_command(command, *study.beds, *extract, *keep, *options, "--json")
+        assert run.code == 0, run.err
+        return json.loads(run.out)
+
+    assert [record("graph")[key] for key in "np"] == [150, 4]
+    selected = {*record("diagnose", *pheno)["selected"]}
+    assert {"rs5", "rs44"} <= selected == {*coefficients(record("fit", *pheno))}
+    assert record("plan", "-s", 1, "--effect", 1, "-n", 50, "--repeats", 2)["p"] == 4
+
+
+def test_names_separated_by_spaces_are_explained(study):
+    run = run_command("fit", *study.beds, "--covariates", "age", "sex")
+    assert (run.code, "separate names with commas" in run.err) == (1, True)

@@ -287,3 +287,31 @@ def test_real_tables_agree_with_polars(data_dir, real_table, name, target):
     dataset, frame = read_dataset(data_dir / f"{name}.csv.gz", target), real_table(name)
     assert_array_equal(dataset.to_numpy(), frame.drop(target).to_numpy())
     assert_array_equal(dataset.y, frame[target])
+
+
+def test_levels_that_differ_only_in_case_are_refused_unless_case_is_all_there_is(tmp_path):
+    text = with_column("sex", ["F", "M", "M", "f"] * 15)
+    with pytest.raises(InputError, match=r"line 5.*'sex' holds 'f', and elsewhere 'F'"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, categorical="sex").X.names[-3:] == ["sex=F", "sex=M", "sex=f"]
+    genotypes = read(tmp_path, with_column("locus", ["AA", "Aa", "aa"] * 20))
+    assert genotypes.X.names[-3:] == ["locus=AA", "locus=Aa", "locus=aa"]
+
+
+def test_a_row_of_units_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"line 2.*units or a second header"):
+        read(tmp_path, HEADER + ",mg" * 13 + "\n" + BODY)
+
+
+@pytest.mark.parametrize("label", ["gene", "Geneid", "ID_REF", "ensembl_gene_id", "Probe Set ID"])
+def test_without_a_target_rows_that_are_labelled_as_genes_are_variables(tmp_path, label):
+    text = as_text([[label, *S.ids], *S.expression[1:]])
+    dataset = read(tmp_path, text, None)
+    assert (list(dataset.X.names), dataset.ids) == (GENES, S.ids)
+    assert_array_equal(dataset.to_numpy(), S.X)
+    assert read(tmp_path, text, None, samples_in="rows").ids == GENES
+
+
+def test_a_measurement_named_like_a_label_turns_nothing(tmp_path):
+    dataset = read(tmp_path, as_text([["protein", *GENES[1:]], *S.X.tolist()]), None)
+    assert_array_equal(dataset.to_numpy(), S.X)

@@ -155,7 +155,7 @@ def test_tiny_and_degenerate_problems_work_or_say_why_not(n, p, covariate, seed)
 
 
 @pytest.mark.parametrize(
-    "options", [{"level": 0}, {"level": 95}, {"half_samples": 1}, {"folds": 1}]
+    "options", [{"level": 0}, {"level": 0.95}, {"half_samples": 1}, {"folds": 1}]
 )
 def test_bad_settings_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
@@ -178,3 +178,18 @@ def test_hiv_resistance_agrees_with_the_knockoff_filter(real_table):
         "P90.M",
     }
     assert len(known & {e.name for e in inferred(X, y).selected if e.p_value <= 0.05}) >= 7
+
+
+def test_other_samples_are_refused_and_the_training_ones_taken_in_any_order():
+    X, y = regression(40, 5, s=1)[:2]
+    weights = np.linspace(1, 2, 40)
+    model = ThresholdedLasso().fit(X, y, weights)
+    assert model.inference(X[::-1], y[::-1], 3 * weights[::-1], half_samples=2).selected
+    for other in (X[:30], y[:30], weights[:30]), (X, 2 * y, weights), (X, y):
+        with pytest.raises(InputError, match="that the model was fitted on"):
+            model.inference(*other)
+
+
+def test_an_exact_fit_gets_no_caution_about_small_screens():
+    X = regression(60, 100, s=1)[0]
+    assert inferred(X, X[:, 3] * 2).notes == ()

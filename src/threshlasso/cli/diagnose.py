@@ -5,10 +5,13 @@ from typing import Annotated
 import typer
 
 from threshlasso.cli import options
+from threshlasso.cli.reading import Reading, with_reading
 
 
+@with_reading()
 def diagnose(
     data: options.DataFiles,
+    *,
     target: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The response, which gives the noise level and a model."),
@@ -25,30 +28,18 @@ def diagnose(
     sigma: Annotated[
         float | None, typer.Option(metavar="NUMBER", help="The noise level, if it is known.")
     ] = None,
-    pheno: options.Pheno = None,
-    covariates: options.Covariates = None,
-    exclude: options.Exclude = None,
-    categorical: options.Categorical = None,
-    id_column: options.IdColumn = None,
-    samples_in: options.SamplesIn = "auto",
+    reading: Reading,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Say what these variables and samples can and cannot tell apart."""
     from threshlasso import theory
-    from threshlasso.io import read_dataset
+    from threshlasso.io.files import only_phenotype
     from threshlasso.report.diagnosis import diagnosis_record, summarize_diagnosis
 
-    dataset = read_dataset(
-        data,
-        target,
-        pheno=pheno,
-        covariates=options.names(covariates),
-        exclude=options.names(exclude),
-        categorical=options.names(categorical),
-        id_column=id_column,
-        samples_in=samples_in,
-    )
+    if target is None and reading.pheno is not None:
+        target = only_phenotype(data, reading.pheno, required=False)
+    dataset = reading.read(data, target)
     options.tell(dataset.account)
     found = theory.diagnose(
         dataset.X,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from threshlasso.cli import options
-from threshlasso.cli.options import names
+from threshlasso.cli.reading import Reading, with_reading
 from threshlasso.io.wording import printable
 
 if TYPE_CHECKING:
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 _OUTPUTS = ("selected.csv", "model.json", "report.html", "score.txt")
 
 
+@with_reading()
 def fit(
     data: options.DataFiles,
+    *,
     target: Annotated[
         str | None,
         typer.Option(
@@ -27,43 +29,10 @@ def fit(
             help="The outcome's column. Needed, except for PLINK files with one phenotype.",
         ),
     ] = None,
-    pheno: options.Pheno = None,
-    covariates: options.Covariates = None,
-    exclude: options.Exclude = None,
+    reading: Reading,
     weights: Annotated[
         str | None, typer.Option(metavar="NAME", help="A column of precision weights.")
     ] = None,
-    categorical: options.Categorical = None,
-    id_column: options.IdColumn = None,
-    samples_in: options.SamplesIn = "auto",
-    covar: options.Covar = None,
-    keep: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="PLINK: the samples to use, by FID and IID.")
-    ] = None,
-    extract: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="PLINK: the variants to use, by ID.")
-    ] = None,
-    maf: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=0.5,
-            metavar="SHARE",
-            help="PLINK: the least minor allele frequency.  [default: 0.01]",
-        ),
-    ] = None,
-    geno: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            metavar="SHARE",
-            help="PLINK: the most missing calls of a variant.  [default: 0.1]",
-        ),
-    ] = None,
-    pcs: Annotated[
-        int, typer.Option(min=0, metavar="K", help="Adjust for ancestry by K principal components.")
-    ] = 0,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -129,7 +98,6 @@ def fit(
     from threshlasso.cli.methods import Method
     from threshlasso.design.memory import memory_budget
     from threshlasso.io.arrays import connect
-    from threshlasso.io.dataset import read_dataset
     from threshlasso.io.files import only_phenotype
     from threshlasso.report.record import as_record
     from threshlasso.report.summary import summarize
@@ -146,33 +114,14 @@ def fit(
         minimum=minimum,
     )
     if out is not None:
-        options.check_outputs(
-            [out / name for name in _OUTPUTS], [*data, pheno, covar, keep, extract]
-        )
-    target = only_phenotype(data, pheno) if target is None else target
+        options.check_outputs([out / name for name in _OUTPUTS], [*data, *reading.files])
+    target = target or only_phenotype(data, reading.pheno, required=True)
     with (
         memory_budget(memory),
         nullcontext() if scheduler is None else connect(scheduler) as client,
         threads(jobs),
     ):
-        dataset = read_dataset(
-            data,
-            target,
-            pheno=pheno,
-            covariates=names(covariates),
-            exclude=names(exclude),
-            weights=weights,
-            categorical=names(categorical),
-            id_column=id_column,
-            samples_in=samples_in,
-            covar=covar,
-            keep=keep,
-            extract=extract,
-            maf=maf,
-            geno=geno,
-            pcs=pcs,
-            scheduler=client,
-        )
+        dataset = reading.read(data, target, weights=weights, scheduler=client)
         if not as_json:
             print(*map(printable, dataset.account), "", sep="\n", flush=True)
         regression = dataset.data()

@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 import typer
 
 from threshlasso.cli import options
+from threshlasso.cli.reading import Reading, with_reading
 
 
+@with_reading(without=["covariates", "covar", "pcs"])
 def graph(
     data: options.DataFiles,
-    exclude: options.Exclude = None,
+    reading: Reading,
     alpha: Annotated[
         float | None,
         typer.Option(metavar="NUMBER", help="A fixed penalty, on the standardised scale."),
@@ -24,22 +26,17 @@ def graph(
     out: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write the edges and the matrices here.")
     ] = None,
-    id_column: options.IdColumn = None,
-    samples_in: options.SamplesIn = "auto",
     as_json: options.Json = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Find which variables are related directly, given all the others."""
     from threshlasso.graphs.gelato import GraphSettings, fit_graph, graph_data
-    from threshlasso.io import read_dataset
     from threshlasso.report.graph import FILES, graph_record, summarize_graph, write_graph
 
     settings = GraphSettings("auto" if alpha is None else alpha, _number_or_name(threshold), rule)
     if out is not None:
-        options.check_outputs([out / name for name in FILES], data)
-    dataset = read_dataset(
-        data, exclude=options.names(exclude), id_column=id_column, samples_in=samples_in
-    )
+        options.check_outputs([out / name for name in FILES], [*data, *reading.files])
+    dataset = reading.read(data)
     options.tell(dataset.account)
     result = fit_graph(graph_data(dataset.X), settings, jobs)
     if out is not None:

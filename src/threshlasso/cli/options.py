@@ -13,8 +13,6 @@ from threshlasso.errors import InputError
 from threshlasso.io.json_text import json_text
 from threshlasso.io.wording import printable
 
-_MANY = "Separate names with commas; patterns such as 'PC*' work."
-
 DataFiles = Annotated[
     list[Path],
     typer.Argument(
@@ -32,17 +30,6 @@ Pheno = Annotated[
 Covar = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A sample sheet of covariates, as for PLINK's --covar."),
-]
-Covariates = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAMES", help=f"Columns that are always in the model. {_MANY}"),
-]
-Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="NAMES", help="Columns that are no predictors.")
-]
-Categorical = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAMES", help="Columns whose numbers stand for categories."),
 ]
 IdColumn = Annotated[
     str | None,

@@ -7,10 +7,13 @@ from typing import Annotated, Literal
 import typer
 
 from threshlasso.cli import options
+from threshlasso.cli.reading import Reading, with_reading
 from threshlasso.errors import InputError
 
 
+@with_reading()
 def plan(
+    *,
     s: Annotated[
         int, typer.Option("--sparsity", "--s", "-s", metavar="N", help="How many variables matter.")
     ],
@@ -53,18 +56,12 @@ def plan(
     target: Annotated[
         str | None, typer.Option(metavar="NAME", help="DATA's response, which is left out.")
     ] = None,
-    pheno: options.Pheno = None,
-    covariates: options.Covariates = None,
-    exclude: options.Exclude = None,
-    categorical: options.Categorical = None,
-    id_column: options.IdColumn = None,
-    samples_in: options.SamplesIn = "auto",
+    reading: Reading,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Estimate by simulation how many samples a study needs."""
     from threshlasso.experiments.plan import plan_study
-    from threshlasso.io import read_dataset
     from threshlasso.report.plan import summarize_plan
 
     sizes, X, unpenalized = options.names(n), None, None
@@ -73,20 +70,11 @@ def plan(
             f"--samples takes whole numbers, such as 100,200, not {','.join(sizes)!r}."
         )
     if data:
-        dataset = read_dataset(
-            data,
-            target,
-            pheno=pheno,
-            covariates=options.names(covariates),
-            exclude=options.names(exclude),
-            categorical=options.names(categorical),
-            id_column=id_column,
-            samples_in=samples_in,
-        )
+        dataset = reading.read(data, target)
         options.tell(dataset.account)
         X, unpenalized = dataset.X, dataset.covariates
-    elif target or pheno or covariates or exclude or categorical or id_column:
-        raise InputError("Options that name columns or a sample sheet need DATA.")
+    elif target or reading != Reading():
+        raise InputError("Options that say how to read DATA need DATA.")
     result = plan_study(
         X,
         p=p,

@@ -94,7 +94,7 @@ class AdaptiveSelection(Selector):
         self.curve_ = curve = selection.curve
         self.gdf_ = curve.gdf if curve else None
         self.risk_ = curve.final_risk if curve else None
-        return self._keep(data.design, result)
+        return self._keep(data, result)
 
     def plot_risk(self, ax: "Axes | None" = None) -> "Axes":
         """Plot RSS and RSS + g0·sigma² against the penalty."""

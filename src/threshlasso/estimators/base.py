@@ -160,6 +160,11 @@ class Selector(SelectorMixin, LinearModel):
             self._positions(data.design, columns) != columns
         ):
             raise InputError("X must have the training columns, in their order.")
+        if not np.allclose(_response_marks(data), self._response_marks, rtol=1e-9, atol=0):
+            raise InputError(
+                "y and sample_weight must be those that the model was fitted on. For other "
+                "samples, use predict or score."
+            )
         return data
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -169,8 +174,9 @@ class Selector(SelectorMixin, LinearModel):
         text = f"{self!r}\n\n{self.summary()}"
         return {"text/plain": text, "text/html": f"<pre>{html.escape(text)}</pre>"}
 
-    def _keep(self, design: Design, result: Fit) -> Self:
-        self._store(design, *result.terms(), result.intercept)
+    def _keep(self, data: Data, result: Fit) -> Self:
+        self._store(data.design, *result.terms(), result.intercept)
+        self._response_marks = _response_marks(data)
         self.result_ = result
         self.sigma_ = result.sigma
         if not result.converged:
@@ -188,6 +194,12 @@ class Selector(SelectorMixin, LinearModel):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _response_marks(data: Data) -> tuple[int, float, float]:
+    """Enough to tell other samples from the training ones in any order, without holding those."""
+    shares = data.row_weights / data.row_weights.sum()
+    return int(np.count_nonzero(shares)), shares @ np.abs(data.y), shares @ data.y**2
 
 
 def remember_columns(estimator: Any, design: Design) -> None:

@@ -64,4 +64,4 @@ class BestSubset(Selector):
         with threads(self.n_jobs):
             problem = run(data.standardize())
             choice, self.optimal_ = run(select_subset(problem, self.size, self.time_limit))
-            return self._keep(data.design, run(describe(problem, choice)))
+            return self._keep(data, run(describe(problem, choice)))

@@ -50,7 +50,7 @@ class LassoCp(Selector):
         settings, data = Settings(self.minimum, self.sigma), self._data(X, y, sample_weight)
         result, curve = fit_lasso_cp(data, settings, self.n_jobs)
         self.alpha_, self.alphas_, self.cp_ = result.alpha, curve.alphas, curve.cp
-        return self._keep(data.design, result)
+        return self._keep(data, result)
 
     def _rule(self) -> Rule:
         return partial(select, settings=Settings(self.minimum, self.sigma))

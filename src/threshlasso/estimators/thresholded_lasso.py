@@ -80,7 +80,7 @@ class ThresholdedLasso(Selector):
             settings = replace(settings, splits=splits_of(self.cv, data, groups))
         result = fit_thresholded(data, settings, self.n_jobs)
         self.alpha_, self.threshold_ = result.alpha, result.threshold
-        return self._keep(data.design, result)
+        return self._keep(data, result)
 
     def _settings(self) -> Settings:
         return Settings(

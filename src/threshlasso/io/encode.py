@@ -48,6 +48,8 @@ def encode(sheet: Sheet, categorical: Collection[str], *, drop_first: bool = Fal
             labels.append(names[j])
             gaps[:, j] = False
             continue
+        if names[j] not in categorical:
+            _refuse_mixed_case(sheet, j, values, levels)
         if len(levels) > MOST_LEVELS:
             raise InputError(
                 f"{sheet.file}: {names[j]!r} has {len(levels):,} categories, and the most is "
@@ -135,9 +137,26 @@ def _text_column(sheet: Sheet, column: int) -> np.ndarray:
         advice = "Write numbers with no unit or thousands separator, and one kind of decimal mark."
     elif len(numbers) >= words.sum() or (numbers % 1).any():
         advice = "Correct it, or write NA; for categories, name the column in --categorical."
+        if words[0] and words.sum() == 1:
+            advice = f"If that line holds units or a second header, delete it. Or else: {advice}"
     else:
         return values
     raise sheet.refusal(int(words.argmax()), column, f"which is no plain number. {advice}")
+
+
+def _refuse_mixed_case(
+    sheet: Sheet, column: int, values: np.ndarray, levels: Sequence[str]
+) -> None:
+    """F and f may be one level. Where case is all that differs, as in AA and Aa, it is meant."""
+    spellings = {level.casefold(): level for level in levels}
+    if 1 < len(spellings) < len(levels):
+        level = next(level for level in levels if spellings[level.casefold()] != level)
+        raise sheet.refusal(
+            int(np.argmax(values == spellings[level.casefold()])),
+            column,
+            f"and elsewhere {level!r}. Spell them alike, or name the column in --categorical to "
+            "keep them apart.",
+        )
 
 
 def _refuse_infinite(sheet: Sheet) -> None:

@@ -54,16 +54,19 @@ def open_files(
     return Files(join(data, sheets, layout))
 
 
-def only_phenotype(paths: Sequence[Path], pheno: Path | None) -> str:
-    """The target of a fit that names none: with PLINK files, the one phenotype that there is."""
-    if not any(map(is_fileset, paths)):
-        raise InputError("Name the outcome's column with --target.")
-    if pheno is None:
-        return FAM_PHENOTYPE
-    names = open_sample_sheet(pheno, "PHENO").names
-    if len(names := names[len(id_names(names)) :]) != 1:
-        raise InputError(f"Name the outcome with --target. {pheno.name} has {listed(names)}.")
-    return names[0]
+def only_phenotype(paths: Sequence[Path], pheno: Path | None, required: bool) -> str | None:
+    """The target where none is named: with PLINK files, the one phenotype that there is."""
+    offered = ""
+    if any(map(is_fileset, paths)):
+        if pheno is None:
+            return FAM_PHENOTYPE
+        names = open_sample_sheet(pheno, "PHENO").names
+        if len(names := names[len(id_names(names)) :]) == 1:
+            return names[0]
+        offered = f" {pheno.name} has {listed(names)}."
+    if required:
+        raise InputError(f"Name the outcome with --target.{offered}")
+    return None
 
 
 class Files:
@@ -121,7 +124,9 @@ class Files:
         hint = suggestion(name, (known for table in tables for known in table.names))
         if not tables:
             hint = f" Give it with --pheno. A .fam file has only {FAM_PHENOTYPE} and {FAM_SEX}."
-        hint = hint or f" Its columns are {listed(self.parts[-1].source.names)}."
+        if not hint:
+            hint = f" Its columns are {listed(self.parts[-1].source.names)}."
+            hint += " If it is in another file, give that with --pheno." * (len(self.parts) == 1)
         return InputError(f"There is no {role} {name!r} in {files}.{hint}")
 
     def drop_incomplete(self, names: Iterable[str]) -> None:

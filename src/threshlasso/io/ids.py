@@ -18,6 +18,11 @@ _ID_NAME = re.compile(
     r"|(sample|subject|patient|participant|individual)[ ._-]?(id|name|no|number)?)|.*[a-z]I[Dd]"
 )
 _SUBJECT = re.compile(r"(?i)#?i?id|(sample|subject|patient|participant|individual)([ ._-]?id)?")
+_VARIABLE = re.compile(
+    r"(?i)#?(id_ref|symbol|(ensembl[ ._-]?)?"
+    r"(gene|transcript|probe[ ._-]?(set)?|protein|peptide|metabolite|mirna|otu|feature|variable)s?"
+    r"[ ._-]?(id|name|symbol)?)"
+)
 _LEADING_COLUMNS = 20  # a column with no telling name is taken for IDs only among these
 
 
@@ -68,6 +73,13 @@ def id_choices(source: Source, variables: Collection[str], stated: str | None = 
 def has_ids(choices: Sequence[Ids]) -> bool:
     """Whether a file seems to identify its samples, so that row order must not be trusted."""
     return any(ids.sure or (ids.column == 0 and _distinct(ids)) for ids in choices)
+
+
+def labels_variables(sheet: Sheet) -> bool:
+    """Whether the first column is named like genes or probes, and tells the rows apart."""
+    if not _VARIABLE.fullmatch(sheet.names[0]) or (sheet.numbers[:, 0] % 1 > 0).any():
+        return False
+    return 2 * len(set(sheet.text(0))) > len(sheet)
 
 
 def refuse_repeated_subjects(sheet: Sheet, categorical: Collection[str]) -> None:

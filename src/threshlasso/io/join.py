@@ -12,7 +12,7 @@ from threshlasso import checks
 from threshlasso._typing import Ints
 from threshlasso.errors import InputError, suggestion
 from threshlasso.io.cohort import Cohort
-from threshlasso.io.ids import Ids, best_overlap, has_ids, id_choices
+from threshlasso.io.ids import Ids, best_overlap, has_ids, id_choices, labels_variables
 from threshlasso.io.sources import Sheet, Source
 from threshlasso.io.wording import counted, listed
 
@@ -61,7 +61,7 @@ def join(data: Sequence[Source], sheets: Sequence[Source], layout: Layout) -> Jo
         hint = suggestion(layout.id_column, (name for s in sources for name in s.names))
         raise InputError(f"There is no ID column {layout.id_column!r}.{hint}")
     account = [line for source in sources for line in (_describe(source), *source.notes)]
-    sources[: len(data)] = [_lay_out(source, layout, account) for source in data]
+    sources[: len(data)] = [_lay_out(source, layout, account, not sheets) for source in data]
     lead = len(sources) - 1 if sheets else 0
     anchor = sources[lead]
     choices = layout.id_choices(anchor)
@@ -82,6 +82,9 @@ def join(data: Sequence[Source], sheets: Sequence[Source], layout: Layout) -> Jo
             _refuse_repeats(own.values, anchor.file, remedy)
         if isinstance(anchor, Sheet):
             account.append(f"Sample IDs are in {_where(anchor, own)}.")
+            unproven = layout.samples_in == "auto" and not (name or layout.variables)
+            if unproven and anchor.ids is None and len(anchor) > len(anchor.names):
+                account[-1] += " If the rows are variables, give --samples-in columns."
     shared = np.flatnonzero(np.min(rows, axis=0) >= 0)
     if not len(shared):
         raise InputError("No sample is in all of the files.")
@@ -162,8 +165,11 @@ def _link_by_position(
     return _Link(source, np.arange(len(source)), _labels(choices), ids)
 
 
-def _lay_out(source: Source, layout: Layout, account: list[str]) -> Source:
-    """Turn a table that is said to have samples in columns, or whose rows name the variables."""
+def _lay_out(source: Source, layout: Layout, account: list[str], unguided: bool) -> Source:
+    """Turn a table that is said to have samples in columns, or whose rows name the variables.
+
+    `unguided` is for when no sample sheet can show where the samples are.
+    """
     if not isinstance(source, Sheet):
         if layout.samples_in == "columns":
             raise InputError(f"{source.file} must have its samples in rows.")
@@ -172,6 +178,8 @@ def _lay_out(source: Source, layout: Layout, account: list[str]) -> Source:
     if layout.samples_in == "auto" and wanted and wanted.isdisjoint(source.names):
         labels = (set(ids.values) for ids in layout.id_choices(source))
         turn = any(2 * len(names) > len(source) and names & wanted for names in labels)
+    elif layout.samples_in == "auto" and unguided and not wanted and layout.id_column is None:
+        turn = labels_variables(source)
     return _turn(source, layout, account) if turn else source
 
 

@@ -71,8 +71,8 @@ def infer(
 ) -> Inference:
     """Repeat `rule`, which made `fit` from `data`, on half-samples and on folds."""
     checks.number(level, "level", positive=True)
-    if level >= 1:
-        raise InputError(f"level must be below 1, such as 0.05, not {level!r}.")
+    if level > 0.5:
+        raise InputError(f"level is the error rate, 0.05 for 95% intervals, and not {level!r}.")
     checks.count(half_samples, "half_samples", 2)
     checks.count(folds, "folds", 2)
     if fit.n // 2 < _LEAST_HALF + len(data.unpenalized):
@@ -175,7 +175,7 @@ def _evidence(
 
 
 def _notes(fit: Fit, tests: Sequence[Tests]) -> tuple[str, ...]:
-    tested = int(np.median([len(split.columns) for split in tests]))
+    tested = screen_size(fit.n // 2 - len(fit.unpenalized), len(fit.selected))
     if len(tests) > 1 and len(fit.selected) > tested / 2:
         return (
             f"Half of the samples can test only {tested} columns, against {len(fit.selected)} "
