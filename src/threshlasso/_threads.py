@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -162,4 +162,21 @@ def matmul(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
         split_range(lambda a, b: np.matmul(left[a:b], right, out=result[a:b]), rows, cost)
     else:
         split_range(lambda a, b: np.matmul(left, right[:, a:b], out=result[:, a:b]), columns, cost)
+    return result
+
+
+def gram(rows: Floats, out: Floats | None = None) -> Floats:
+    """`rows @ rows.T`, for half the work, by pairs of strips on the pool."""
+    size = len(rows)
+    result = np.empty((size, size)) if out is None else out
+    count = max(1, min(available_threads(), size * rows.size // (16 * _LEAST_SHARE)))
+    strips = [slice(size * share // count, size * (share + 1) // count) for share in range(count)]
+
+    def fill(pair: tuple[slice, slice]) -> None:
+        first, second = pair
+        np.matmul(rows[first], rows[second].T, out=result[first, second])
+        if first != second:
+            result[second, first] = result[first, second].T
+
+    parallel_map(fill, [*combinations(strips, 2), *zip(strips, strips, strict=True)])
     return result

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from threshlasso._threads import matmul
+from threshlasso._threads import gram, matmul
 from threshlasso._typing import Floats, Ints
 from threshlasso.design import memory
 from threshlasso.design.base import PACKED_FROM_ROWS
@@ -52,9 +52,13 @@ class DenseBlock:
         self._columns[slots] = problem.columns(index)
 
     def cross(self, slots: Ints) -> Floats:
-        in_a_run = slots[-1] - slots[0] == len(slots) - 1
-        chosen = self._columns[slots[0] : slots[-1] + 1] if in_a_run else self._columns[slots]
-        return matmul(chosen, self._columns.T)
+        columns, first = self._columns, int(slots[0])
+        if first + len(slots) < len(columns):
+            return matmul(columns[slots], columns.T)
+        cross = np.empty((len(slots), len(columns)))
+        matmul(columns[first:], columns[:first].T, cross[:, :first])
+        gram(columns[first:], cross[:, first:])
+        return cross
 
     def combine(self, coefs: Floats) -> Floats:
         return matmul(coefs, self._columns)

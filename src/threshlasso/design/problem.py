@@ -150,8 +150,10 @@ class Problem:
     def in_user_units(self, index: Ints, coefs: Floats) -> Coefficients:
         """Undo the standardisation of models on the columns `index`, a row of `coefs` for each."""
         coefs = coefs * self.inverse_scale[index]
-        fitted = self.rows.weigh(self.design.combine(index, coefs))
-        free = (self.y_loadings - fitted @ self.rows.basis.T) @ self.basis_coefs
+        loadings = np.zeros((len(self.rows.basis), len(index)))
+        if loadings.size:
+            loadings = self.design.take(index).products(self.rows.spread(self.rows.basis))
+        free = (self.y_loadings - coefs @ loadings.T) @ self.basis_coefs
         return Coefficients(coefs, free[:, 1:], free[:, 0])
 
 

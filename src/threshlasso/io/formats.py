@@ -179,6 +179,8 @@ def _contents(path: Path) -> bytes:
     size, raw = path.stat().st_size, io.BytesIO()
     try:
         with opener(path, "rb") as file:
+            if size <= MOST_TEXT_BYTES:  # in one piece, which a plain file then never leaves
+                (raw := io.BytesIO(file.read(size))).seek(0, io.SEEK_END)
             while size <= MOST_TEXT_BYTES and raw.write(file.read(_CHUNK_BYTES)):
                 size = raw.tell()
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -20,7 +20,7 @@ class Family:
     @classmethod
     def from_gains(cls, order: Ints, gains: Floats, last_rss: float) -> "Family":
         """Sums up from the largest model, so that a small RSS loses no digits to a large one."""
-        return cls(order, np.cumsum(np.append(gains, last_rss)[::-1])[::-1])
+        return cls(order, np.concatenate([[last_rss], gains[::-1]]).cumsum()[::-1])
 
 
 def backward_family(solver: LassoSolver, solution: Solution, most: int) -> Family:

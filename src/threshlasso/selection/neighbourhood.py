@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from threshlasso._threads import matmul
+from threshlasso._threads import gram, matmul
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task, run
@@ -14,6 +14,8 @@ from threshlasso.solvers.least_squares import invert_gram
 
 # A column with less than this share of its length outside a model adds nothing to it.
 _DEPENDENT = 1e-9
+# Fetching columns on their own costs this many multiply-adds, beyond their arithmetic.
+_FETCH_OVERHEAD = 2e6
 
 
 def closest(pulls: Floats, support: int) -> Ints:
@@ -44,22 +46,33 @@ class Pool:
         self.index = candidates[problem.norms[candidates] > 0]
         self.problem = problem if len(self.index) == problem.p else problem.take(self.index)
         self._seen: dict[int, tuple[Floats, Floats]] = {}
+        self._fetches = 0
 
     def places(self, columns: Ints) -> Ints:
         return np.searchsorted(self.index, columns)
 
     def model(self, members: Ints) -> "Model":
-        if new := [place for place in members.tolist() if place not in self._seen]:
-            columns = self.problem.columns(np.array(new))
-            cross = run(self.problem.gradients(columns))
-            self._seen.update(zip(new, zip(columns, cross, strict=True), strict=True))
-        held = [self._seen[place] for place in members.tolist()]
-        columns = np.array([column for column, _ in held]).reshape(len(held), self.problem.n)
-        cross = np.array([row for _, row in held]).reshape(len(held), len(self.index))
+        places, n, count = members.tolist(), self.problem.n, len(self.index)
+        if new := [place for place in places if place not in self._seen]:
+            self._fetch(np.array(new))
+        held = [self._seen[place] for place in places]
+        columns = np.array([column for column, _ in held]).reshape(len(held), n)
+        cross = np.array([row for _, row in held]).reshape(len(held), count)
         lower = invert_gram(cross[:, members])
         inverse = lower + lower.T - np.diag(lower.diagonal())
         coef = inverse @ self.problem.correlation[members]
         return Model(self, members, columns, cross, inverse, coef, self.problem.y - coef @ columns)
+
+    def _fetch(self, places: Ints) -> None:
+        """Make columns explicit, with their correlations: all of them, once that is no dearer."""
+        problem, self._fetches = self.problem, self._fetches + 1
+        if (problem.n / 2 + 20) * problem.p**2 <= self._fetches * _FETCH_OVERHEAD:
+            columns = problem.columns(places := np.arange(problem.p))
+            cross = gram(columns / np.sqrt(problem.n))
+        else:
+            columns = problem.columns(places)
+            cross = run(problem.gradients(columns))
+        self._seen.update(zip(places.tolist(), zip(columns, cross, strict=True), strict=True))
 
 
 @dataclass(frozen=True)
@@ -106,14 +119,17 @@ class Model:
     def best_pair(self, places: Ints) -> Ints:
         """The two of these columns that add most together: as a contrast, far more than apart."""
         loadings, gradient, outside = (part[..., places] for part in self._regressions)
-        columns = self.pool.problem.columns(places)
+        problem = self.pool.problem
         scale = 1 / np.sqrt(np.where(outside > _DEPENDENT, outside, np.inf))
-        partial = matmul(columns, columns.T) / self.pool.problem.n
-        partial -= loadings.T @ self.cross[:, places]
-        partial *= np.outer(scale, scale)
-        pulls = gradient * scale
-        apart = 1 - partial**2
-        second = (pulls - partial * pulls[:, None]) ** 2 / np.where(apart > 1e-6, apart, np.inf)
+        rests = problem.columns(places) - matmul(loadings.T, self.columns)
+        rests *= scale[:, None] / np.sqrt(problem.n)
+        partial, pulls = gram(rests), gradient * scale
+        second = partial * pulls[:, None]
+        second -= pulls
+        second *= second
+        apart = np.subtract(1.0, np.square(partial, out=partial), out=partial)
+        apart[apart <= 1e-6] = np.inf
+        second /= apart
         first = int(np.argmax(pulls**2 + second.max(axis=1)))
         pair = np.array([first, second[first].argmax()])
         return places[pair if second[first].any() else pair[:1]]

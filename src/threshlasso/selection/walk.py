@@ -63,7 +63,7 @@ def walk(
     `score` maps a family's RSS to its scores. Given `alpha`, the walk is that one fit. No fixed
     share of alpha_max ends it, since one dominant effect would then hide all the others.
     """
-    solver, most = LassoSolver(problem), largest_family(problem)
+    solver, most = LassoSolver(problem, rounds=5 if alpha is None else 1), largest_family(problem)
     exact = exact_rss(problem)
     ceiling = min(0.9 * problem.usable, 0.7 * (problem.dof + 1))
     grid = problem.alpha_max * STEP ** np.arange(1, _MOST_STEPS) if alpha is None else [alpha]

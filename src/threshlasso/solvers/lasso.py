@@ -20,6 +20,11 @@ from threshlasso.solvers.working_set import GramWorkingSet, WorkingSet
 DEFAULT_TOL = 1e-9
 
 _ALPHAS_PER_PASS = 8
+# With no pass to fail, alphas are certified together up to this many values of residuals.
+_RESIDUAL_VALUES = 1 << 20
+# A round of admitting and checking, in multiply-adds: a fixed cost, and one for each value of X.
+_ROUND_OVERHEAD, _ROUND_PER_VALUE = 4e6, 10
+_MOST_HELD_UNASKED = 1 << 25  # values of X
 _RESERVE = 2.5  # intakes of columns that are worth holding beside the support
 # A column whose gradient stays below this share of alpha may give up its slot.
 _SPARE_BELOW = 0.6
@@ -42,9 +47,12 @@ class Solution:
 
 
 class LassoSolver:
-    """Solves one problem for any sequence of alphas, each starting from the last."""
+    """Solves one problem for any sequence of alphas, each starting from the last.
 
-    def __init__(self, problem: Problem, tol: float = DEFAULT_TOL) -> None:
+    `rounds` is about how many calls of `advance` the caller expects to make.
+    """
+
+    def __init__(self, problem: Problem, tol: float = DEFAULT_TOL, rounds: int = 1) -> None:
         self.problem = problem
         self.tol = tol
         self.working_set = _working_set(problem, tol)
@@ -54,6 +62,8 @@ class LassoSolver:
         self._last_pass = problem.y, np.abs(problem.correlation)
         self._priority = self._last_pass[1] / (problem.alpha_max or 1.0)
         self._wanted = 0  # columns that failed the last check
+        self._outside = problem.norms > 0  # the usable columns that are not held
+        self._take_all = _cheaper_whole(problem, rounds)
 
     def solve(self, alpha: float) -> Task[Solution]:
         (solution,) = yield from self.advance([alpha])
@@ -61,9 +71,13 @@ class LassoSolver:
 
     def path(self, alphas: Sequence[float] | Floats) -> Task[list[Solution]]:
         """Solutions in the order given; falling alphas are the fastest."""
-        solutions: list[Solution] = []
+        problem, solutions = self.problem, list[Solution]()
+        self._take_all |= _cheaper_whole(problem, len(alphas) // _ALPHAS_PER_PASS)
         while (done := len(solutions)) < len(alphas):
-            solutions += yield from self.advance(alphas[done : done + _ALPHAS_PER_PASS])
+            count = _ALPHAS_PER_PASS
+            if self._take_all:
+                count = max(count, _RESIDUAL_VALUES // max(problem.n, problem.p))
+            solutions += yield from self.advance(alphas[done : done + count])
         return solutions
 
     def advance(
@@ -91,28 +105,32 @@ class LassoSolver:
         return solutions
 
     def _admit(self, alpha: float, may_shed: bool) -> None:
-        """Bring in the columns of highest priority."""
-        held, priority = self.working_set.index, self._priority
+        held = self.working_set.index
         if len(held) == self.problem.usable or (
             alpha >= self.problem.alpha_max and not self._wanted
         ):
             return
-        count = self.working_set.intake(self._wanted)
-        idle = self.working_set.coef == 0
-        if 2 * len(held) >= self.problem.usable:
-            # The rest are few, and with them no pass is needed again.
-            count, may_shed = self.problem.usable, False
-        deserving = min(len(held) - int(idle.sum()) + int(_RESERVE * count), self.problem.usable)
-        outside = self.problem.norms > 0
-        index = largest(np.where(outside, priority, -1.0), deserving)
-        outside[held] = False
-        index = index[outside[index]]
-        if self._wanted and not len(index):  # ties with the held columns hid the one that failed
-            index = np.flatnonzero(outside)
+        # With the rest of the columns no pass is needed again.
+        self._take_all |= 2 * len(held) >= self.problem.usable
+        if self._take_all:
+            index, spare = np.flatnonzero(self._outside), NO_COLUMNS
+        else:
+            index, spare = self._most_promising(may_shed)
         if len(index):
-            index = np.sort(index[largest(priority[index], count)])
-            spare = idle & (priority[held] < min(_SPARE_BELOW, priority[index].min()))
-            self.working_set.admit(index, np.flatnonzero(spare & may_shed))
+            self._outside[held[spare]], self._outside[index] = True, False
+            self.working_set.admit(index, spare)
+
+    def _most_promising(self, may_shed: bool) -> tuple[Ints, Ints]:
+        """The columns of highest priority outside, and slots that they may take."""
+        held, priority = self.working_set.index, self._priority
+        count, idle = self.working_set.intake(self._wanted), self.working_set.coef == 0
+        index = largest(priority, len(held) - int(idle.sum()) + int(_RESERVE * count))
+        index = index[self._outside[index]]
+        if self._wanted and not len(index):  # ties with the held columns hid the one that failed
+            index = np.flatnonzero(self._outside)
+        index = np.sort(index[largest(priority[index], count)])
+        spare = idle & (priority[held] < priority[index].min(initial=_SPARE_BELOW))
+        return index, np.flatnonzero(spare & may_shed)[: len(index)]
 
     def _certify(self, alphas: Floats, coefs: Floats) -> Task[list[Solution]]:
         """The leading drafts that solve the whole problem."""
@@ -122,33 +140,32 @@ class LassoSolver:
         pulls = yield from self._pulls(alphas, residuals)
         pulls[:, held] = np.abs(inside)
 
-        solutions: list[Solution] = []
-        order = np.argsort(held)
-        for alpha, coef, residual, gradient, pull in zip(
-            alphas, coefs, residuals, inside, pulls, strict=True
-        ):
-            terms = np.sqrt(2 * self._null_objective) + np.abs(coef) @ problem.norms[held]
-            near = np.flatnonzero(pull > alpha)
-            beyond_rounding = pull[near] - 2 * ROUNDING * terms * problem.norms[near]
-            worst = beyond_rounding.max(initial=alpha)
-            rss, penalty = residual @ residual, alpha * np.abs(coef).sum()
-            loss, shrink = rss / (2 * problem.n), alpha / worst if worst > alpha else 1.0
-            gap = max(0.0, (1 - shrink) ** 2 * loss + penalty - shrink * (gradient @ coef))
+        sizes, near = np.abs(coefs), np.flatnonzero((pulls > alphas[:, None]).any(axis=0))
+        terms = np.sqrt(2 * self._null_objective) + sizes @ problem.norms[held]
+        beyond_rounding = pulls[:, near] - 2 * ROUNDING * terms[:, None] * problem.norms[near]
+        worst = beyond_rounding.max(axis=1, initial=0.0)
+        shrinks = np.divide(alphas, worst, out=np.ones(len(alphas)), where=worst > alphas)
+        rss, penalties = np.vecdot(residuals, residuals), alphas * sizes.sum(axis=1)
+        losses = rss / (2 * problem.n)
+        gaps = (1 - shrinks) ** 2 * losses + penalties - shrinks * np.vecdot(inside, coefs)
 
-            self._wanted = 0
-            if gap > self.tol * (loss + penalty):
-                self._wanted = len(np.setdiff1d(near[beyond_rounding > alpha], held, True))
-            if self._wanted:
-                break
-            nonzero = order[coef[order] != 0]
-            gap /= self._null_objective or 1.0
-            solutions.append(Solution(float(alpha), held[nonzero], coef[nonzero], rss, gap))
+        failures = ((beyond_rounding > alphas[:, None]) & self._outside[near]).sum(axis=1)
+        failures[gaps <= self.tol * (losses + penalties)] = 0
+        passed = int(failures.nonzero()[0].min(initial=len(alphas)))
+        self._wanted = int(failures[passed]) if passed < len(alphas) else 0
 
-        ahead = slice(min(len(solutions), len(alphas) - 1), None)
+        ahead = slice(min(passed, len(alphas) - 1), None)
         floor = ROUNDING * problem.alpha_max or 1.0
         self._priority = (pulls[ahead] / np.maximum(alphas[ahead, None], floor)).max(axis=0)
-        self.pulls = pulls[: len(solutions)]
-        return solutions
+        self.pulls = pulls[:passed]
+
+        order = np.argsort(held)
+        index, shares = held[order], np.maximum(gaps, 0.0) / (self._null_objective or 1.0)
+        figures = np.column_stack([alphas, rss, shares])[:passed].tolist()
+        return [
+            Solution(alpha, index[nonzero := coef != 0], coef[nonzero], misfit, gap)
+            for (alpha, misfit, gap), coef in zip(figures, coefs[:passed, order], strict=True)
+        ]
 
     def _pulls(self, alphas: Floats, residuals: Floats) -> Task[Floats]:
         """|Z'r/n| outside the working set, without a pass where the last one settles most columns.
@@ -176,6 +193,14 @@ class LassoSolver:
         if len(index := np.flatnonzero(doubtful)):
             pulls[:, index] = np.abs(run(problem.take(index).gradients(residuals)))
         return pulls
+
+
+def _cheaper_whole(problem: Problem, rounds: int) -> bool:
+    """Whether the Gram matrix of all the columns costs less than finding those that are needed."""
+    n, p = problem.n, problem.usable
+    if problem.design.thin or n * p > _MOST_HELD_UNASKED:
+        return False
+    return (n / 2 + 20) * p * p <= (rounds + 1) * (_ROUND_OVERHEAD + _ROUND_PER_VALUE * n * p)
 
 
 def _working_set(problem: Problem, tol: float) -> WorkingSet:

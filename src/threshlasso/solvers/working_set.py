@@ -43,11 +43,12 @@ class WorkingSet(ABC):
 
     def residuals(self, coefs: Floats) -> Floats:
         """y − Zb for each row b of `coefs`, which run over the slots."""
-        return self.problem.y - self._block.combine(coefs)
+        fitted = self._block.combine(coefs)
+        return np.subtract(self.problem.y, fitted, out=fitted)
 
     def gradients(self, residuals: Floats) -> Floats:
         """Z'r/n over the slots, for each row r of `residuals`."""
-        return self._block.products(residuals / self.problem.n)
+        return self._block.products(residuals) / self.problem.n
 
     @abstractmethod
     def solve(self, alpha: float) -> None:
