@@ -155,3 +155,22 @@ def test_stand_ins_equal_trying_every_exchange():
         for stand_in in variable.stand_ins:
             pair = X[:, [variable.index, stand_in.index]]
             assert stand_in.correlation == pytest.approx(np.corrcoef(pair.T)[0, 1])
+
+
+@pytest.mark.parametrize("spread", [1.0, 2.0])
+def test_effects_of_skewed_columns_are_not_taken_for_outliers(spread):
+    for seed in range(20, 26):
+        rng = np.random.default_rng(seed)
+        X = rng.lognormal(0, spread, (100, 500))
+        assert selected(X, X[:, :3].sum(axis=1) + rng.standard_normal(100)) == [0, 1, 2]
+
+
+def test_a_dense_truth_is_found_where_least_squares_shows_it_and_only_there():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 80))
+    model = ThresholdedLasso().fit(X, X.sum(axis=1) + 0.01 * rng.standard_normal(100))
+    assert model.get_support().all()
+    assert model.sigma_ == pytest.approx(0.01, rel=0.4)
+    X = rng.standard_normal((60, 58))
+    sizes = [len(selected(X, 2 * X[:, 0] + rng.standard_normal(60))) for _ in range(30)]
+    assert max(sizes) <= 3

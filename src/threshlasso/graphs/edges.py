@@ -1,5 +1,6 @@
 """From each variable's neighbours to a graph, and the test of its edges as a whole."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy import special
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.graphs.nodewise import Nodes, Regression
-from threshlasso.selection.tails import needs_retest, saddlepoint_level
+from threshlasso.selection.tails import Refit, needs_retest, robust_level
 
 
 def join(neighbours: dict[int, Ints], rule: str) -> Ints:
@@ -36,6 +37,7 @@ class _Evidence:
 
     def __init__(self, nodes: Nodes, edges: Ints) -> None:
         self.nodes, self.edges = nodes, edges
+        self.criterion = replace(nodes.criterion, p=math.comb(len(nodes.active), 2))
         self.kept = np.ones(len(edges), dtype=bool)
         self.scores, self.weights = np.zeros(edges.shape), np.zeros(edges.shape)
         # Ends are positions in `edges.flat`, so an edge is end // 2 and its other end is end ^ 1.
@@ -45,14 +47,12 @@ class _Evidence:
 
     def prune(self, least_levels: Floats) -> None:
         """An edge goes only when it is the weakest at both ends, since that may restore others."""
-        count = len(self.nodes.active)
-        criterion = replace(self.nodes.criterion, p=count * (count - 1) // 2)
         while self.kept.any():
             pooled = (self.scores * self.weights).sum(axis=1) / self.weights.sum(axis=1)
             levels = np.maximum(2 * special.ndtr(-np.abs(pooled)), least_levels) * self.kept
             weakest = np.zeros(len(self.nodes.gram))
             np.maximum.at(weakest, self.edges, levels[:, None])
-            going = levels > criterion.level(np.count_nonzero(self.kept))
+            going = levels > self.criterion.level(np.count_nonzero(self.kept))
             going &= levels >= weakest[self.edges].max(axis=1)
             if not going.any():
                 return
@@ -68,10 +68,10 @@ class _Evidence:
                 continue
             block = problem.columns(np.append(fit.neighbours, node))
             residual = block[-1] - fit.coef @ block[:-1]
+            refit = Refit(problem, fit.neighbours, block[:-1], fit.inverse, fit.coef, residual)
             doubtful = needs_retest(block[:-1], residual, np.abs(self.scores.flat[ends]))
-            for j in np.flatnonzero(doubtful & (judges[ends // 2] == ends % 2)):
-                own = fit.inverse[j] @ block[:-1] / fit.inverse[j, j]
-                levels[ends[j] // 2] = saddlepoint_level(own, residual + fit.coef[j] * own)
+            for j in np.flatnonzero(doubtful & (judges[ends // 2] == ends % 2)).tolist():
+                levels[ends[j] // 2] = robust_level(refit, j, self.criterion.level(1))
         return levels
 
     def _regression(self, node: int) -> tuple[Ints, Regression | None]:

@@ -10,7 +10,7 @@ from threshlasso.selection.choice import Choice
 from threshlasso.selection.criteria import StepUpCriterion
 from threshlasso.selection.neighbourhood import Model, Pool
 from threshlasso.selection.search import Search
-from threshlasso.selection.tails import needs_retest, saddlepoint_level
+from threshlasso.selection.tails import Refit, needs_retest, robust_level
 from threshlasso.selection.walk import walk
 
 # The weight given to a true variable unlike all the others, where each of those weighs 1.
@@ -56,11 +56,18 @@ def _without_outlier_effects(model: Model, criterion: StepUpCriterion) -> Model:
     while model.size:
         strengths = criterion.normal_scores(model.losses, model.rss)
         suspect = needs_retest(model.columns, model.residual, strengths)
+        # Stricter than the criterion, since the other members may be hiding outliers too.
+        needed = criterion.level(np.sqrt(model.size))
+        fit = Refit(
+            model.pool.problem,
+            model.members,
+            model.columns,
+            model.inverse,
+            model.coef,
+            model.residual,
+        )
         for position in sorted(np.flatnonzero(suspect).tolist(), key=strengths.__getitem__):
-            own = model.inverse[position] @ model.columns / model.inverse[position, position]
-            level = saddlepoint_level(own, model.residual + model.coef[position] * own)
-            # Stricter than the criterion, since the other members may be hiding outliers too.
-            if level > criterion.level(np.sqrt(model.size)):
+            if robust_level(fit, position, needed) > needed:
                 model = model.without(position)
                 break
         else:

@@ -1,23 +1,59 @@
 """A test for columns that a few rows dominate, where t tests fail under heavy-tailed noise."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
-from threshlasso._typing import Bools, Floats
+from threshlasso._typing import Bools, Floats, Ints
+from threshlasso.design.problem import Problem
 
 _KURTOSIS_LIMIT = 6.0
 _BINS = 200
 
 
+class Refit(NamedTuple):
+    """A least squares fit on the columns `members` of a scaled problem."""
+
+    problem: Problem
+    members: Ints
+    columns: Floats
+    inverse: Floats  # of their correlation matrix
+    coef: Floats
+    residual: Floats
+
+
 def needs_retest(columns: Floats, residual: Floats, strengths: Floats) -> Bools:
     """Which columns are so heavy-tailed, or so skewed along with the noise, that |t| misleads."""
     n, squares = len(residual), columns**2
-    kurtosis = n * np.einsum("ij,ij->i", squares, squares) / squares.sum(axis=1) ** 2
     skewness = np.einsum("ij,ij->i", squares, columns) / n
     noise_skewness = np.mean((residual / np.sqrt(residual @ residual / n)) ** 3)
     # Cramér's first correction to the logarithm of a normal tail, near the cut-offs in use.
     correction = np.abs(skewness * noise_skewness) / np.sqrt(n) * np.minimum(strengths, 5) ** 3 / 6
-    return np.asarray((kurtosis > _KURTOSIS_LIMIT) | (correction > 1.0))
+    return np.asarray(_heavy_tailed(columns) | (correction > 1.0))
+
+
+def robust_level(fit: Refit, position: int, enough: float) -> float:
+    """The level of one column, whatever the noise's tails. One below `enough` is not refined."""
+    problem, members, columns, inverse, coef, residual = fit
+    own = inverse[position] @ columns / inverse[position, position]
+    unexplained = residual + coef[position] * own
+    if (level := saddlepoint_level(own, unexplained)) <= enough:
+        return level
+
+    # A real effect of a skewed column makes outliers of its own, which then pass for noise. Ranks
+    # show it in all the other rows, unless the column is constant there.
+    rows, (raw,) = problem.rows, problem.design.columns(members[[position]])
+    ranks = _normal_scores(raw if rows.kept is None else raw[rows.kept])
+    if _heavy_tailed(ranks):
+        return level
+    ranks = rows.project(ranks if rows.root_weights is None else ranks * rows.root_weights)
+    along_all, along_own = inverse @ (columns @ ranks) @ columns / len(own), own @ ranks * own
+    ranks -= along_all - along_own / (own @ own)
+    response = _normal_scores(unexplained)
+    if coef[position] * (ranks @ response) <= 0:
+        return level
+    return min(level, saddlepoint_level(ranks, response))
 
 
 def saddlepoint_level(column: Floats, residual: Floats) -> float:
@@ -61,3 +97,18 @@ def _binned(values: Floats) -> tuple[Floats, Floats]:
     counts = np.bincount(bins)
     used = counts > 0
     return np.bincount(bins, values)[used] / counts[used], counts[used].astype(np.float64)
+
+
+def _heavy_tailed(centred: Floats) -> Bools:
+    squares = centred**2
+    fourth_powers = centred.shape[-1] * np.vecdot(squares, squares)
+    return np.asarray(fourth_powers > _KURTOSIS_LIMIT * squares.sum(axis=-1) ** 2)
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """The normal quantile at each value's rank, centred. Values that differ by rounding tie."""
+    order = np.argsort(values)
+    groups = np.append(0, np.cumsum(np.diff(values[order]) > 1e-10 * np.ptp(values)))
+    counts, scores = np.bincount(groups), np.empty(len(values))
+    scores[order] = special.ndtri((counts.cumsum() - counts / 2) / len(values))[groups]
+    return np.asarray(scores - scores.mean())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import Problem
@@ -16,6 +17,9 @@ from threshlasso.solvers.lasso import LassoSolver, Solution
 STEP = 0.72
 _MOST_STEPS = 90  # alpha is then at the rounding error of alpha_max
 _STEPS_PER_PASS = 4
+# With fewer columns than this and than rows, the model of all of them is worth a look.
+_MOST_REFITTED = 500
+_DENSE_LEVEL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -85,4 +89,20 @@ def walk(
             finished |= solution.alpha < 1e-6 * np.sqrt(family.rss[-1]) / problem.n
             if finished:
                 break
+    if alpha is None and stops and most < problem.usable < min(problem.dof, _MOST_REFITTED):
+        whole = yield from solver.solve(1e-3 * stops[-1].solution.alpha)
+        family = backward_family(solver, whole, problem.usable)
+        if _fits_far_better(family, Walk(stops, whole.index).winner, problem):
+            stops.append(Stop(whole, family, score(family.rss)))
+            near[whole.index] = True
     return Walk(stops, np.flatnonzero(near))
+
+
+def _fits_far_better(family: Family, rival: Stop, problem: Problem) -> bool:
+    """The F test of all the columns against the rival's best model: the truth may not be sparse."""
+    size, left = len(rival.best), problem.dof - problem.usable
+    rss = rival.family.rss[size]
+    if rss <= exact_rss(problem):
+        return False
+    chance = special.betainc(left / 2, (problem.usable - size) / 2, min(1.0, family.rss[-1] / rss))
+    return bool(chance < _DENSE_LEVEL)
