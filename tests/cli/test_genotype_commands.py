@@ -307,3 +307,12 @@ def test_the_other_commands_take_the_filters_and_the_only_phenotype(study):
 def test_names_separated_by_spaces_are_explained(study):
     run = run_command("fit", *study.beds, "--covariates", "age", "sex")
     assert (run.code, "separate names with commas" in run.err) == (1, True)
+
+
+def test_a_table_of_allele_counts_gives_the_filesets_result(study):
+    plink(study.beds[0], study.folder / "counts", "--recode", "A")
+    pheno = "--pheno", study.sheet("gaps", "FID IID y", np.where(np.arange(N) % 9, study.y, -9))
+    table = fit(study.folder / "counts.raw", *pheno, "--target", "y")
+    fileset = fit(study.beds[0], *pheno, "--maf", 0)
+    assert (table["n"], table["p"]) == (fileset["n"], fileset["p"]) == (178, 30)
+    assert_allclose([*coefficients(table).values()], [*coefficients(fileset).values()])

@@ -281,3 +281,23 @@ def test_fits_in_threads_and_after_fork():
 def test_mistakes_are_named(call, message):
     with pytest.raises(InputError, match=message):
         call(*regression()[:2])
+
+
+@pytest.mark.parametrize("first", [0, 1, 1001])
+def test_whole_numbers_as_labels_are_matched_too(first):
+    X, y, _ = regression(60, 12)
+    frame = pd.DataFrame(X, columns=range(first, first + 12))
+    for training, new in (frame, frame.iloc[:, ::-1]), (frame.iloc[:, ::-1], frame):
+        model = ThresholdedLasso().fit(training, y)
+        np.testing.assert_allclose(model.predict(new), model.predict(training))
+        np.testing.assert_array_equal(model.transform(new), model.transform(training))
+
+
+def test_unpenalized_columns_that_could_be_meant_in_two_ways_are_refused():
+    X, y, _ = regression(60, 12)
+    frame = pd.DataFrame(X, columns=range(1, 13))
+    with pytest.raises(InputError, match="give '10'"):
+        ThresholdedLasso(unpenalized=[10]).fit(frame, y)
+    assert ThresholdedLasso(unpenalized="10").fit(frame, y).result_.unpenalized[0].index == 9
+    with pytest.raises(InputError, match="mask of booleans"):
+        ThresholdedLasso(unpenalized=[0] * 11 + [1]).fit(X, y)

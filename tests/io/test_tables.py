@@ -61,6 +61,9 @@ FORMS = {
     "padded title": "Expression" + "," * 13 + "\n" + CLEAN,
     "comments": "# made by a pipeline; version 2\n" * 50 + CLEAN,
     "footnote": CLEAN + "Source: the lab\n",
+    "mean and SD": CLEAN + "".join(f"{label}{',1' * 13}\n" for label in ("n", "Average", "SD")),
+    "sums with no label": CLEAN + as_text([["", S.y.sum().round(2), *S.X.sum(axis=0).round(1)]]),
+    "formulas that were never computed": CLEAN + ",0" * 13 + "\n",
     "totals": CLEAN + "Total" + ",1" * 13 + "\n",
     "trailing commas": CLEAN.replace("\n", ",\n"),
     "trailing commas below the header": HEADER + BODY.replace("\n", ",\n"),
@@ -315,3 +318,8 @@ def test_without_a_target_rows_that_are_labelled_as_genes_are_variables(tmp_path
 def test_a_measurement_named_like_a_label_turns_nothing(tmp_path):
     dataset = read(tmp_path, as_text([["protein", *GENES[1:]], *S.X.tolist()]), None)
     assert_array_equal(dataset.to_numpy(), S.X)
+
+
+@pytest.mark.parametrize("label", ["Max", "SD", ""])
+def test_a_last_sample_is_not_taken_for_a_summary(tmp_path, label):
+    assert_array_equal(read(tmp_path, with_cell(-1, 0, label)).y, S.y)

@@ -56,6 +56,7 @@ def as_data(
     if not np.isfinite(np.einsum("i,i", response, response)):
         raise InputError("y has values too large to square. Rescale it.")
     weights = None if sample_weight is None else _weights(sample_weight, design.shape[0])
+    _refuse_numeric_labels(X, design, unpenalized)
     free = column_positions(design, unpenalized, "unpenalized")
     return Data(design, response, weights, free, bool(fit_intercept))
 
@@ -70,6 +71,10 @@ def column_positions(design: Design, columns: Any, label: str) -> Ints:
         if len(columns) != p:
             raise InputError(f"{label} is a mask of {len(columns)} values, but X has {p} columns.")
         return np.flatnonzero(columns)
+    if len(columns) == p > 2 and all(column in (0, 1) for column in columns):
+        raise InputError(
+            f"{label} takes names, positions or a mask of booleans, not one of 0 and 1."
+        )
     by_name = any(isinstance(column, str) for column in columns)
     known = {name: j for j, name in enumerate(design.names or ())} if by_name else {}
     positions = []
@@ -84,6 +89,18 @@ def column_positions(design: Design, columns: Any, label: str) -> Ints:
         else:
             raise InputError(f"{label} holds {column!r}, but X has columns 0 to {p - 1}.")
     return np.array(list(dict.fromkeys(positions)), dtype=np.intp)
+
+
+def _refuse_numeric_labels(X: Any, design: Design, columns: Any) -> None:
+    if columns is None or design.names is None or not hasattr(X, "iloc"):
+        return
+    for column in np.atleast_1d(np.array(columns, dtype=object)):
+        numbered = isinstance(column, int | np.integer) and not isinstance(column, bool)
+        if numbered and column in X.columns and (place := X.columns.get_loc(column)) != column:
+            raise InputError(
+                f"unpenalized holds {column}, and numbers are positions. For the column with that "
+                f"label, give {design.names[place]!r}; for any other, its name too."
+            )
 
 
 def _vector(values: Any, label: str, n: int) -> Floats:

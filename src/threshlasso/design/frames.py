@@ -30,9 +30,10 @@ def frame_design(native: Any) -> DenseDesign:
             _refuse_text(labels, dtypes, unusable)
             array = frame.select(nw.all().cast(nw.Float64)).to_numpy()
 
-    if not any(isinstance(label, str) for label in labels):
+    if labels == list(range(len(labels))):
         return DenseDesign(array)  # pandas numbers the columns of a frame that has no names
-    names = list(map(str, labels))
+    shuffled = set(labels) == set(range(len(labels)))
+    names = [f"x{label}" if shuffled else str(label) for label in labels]
     if len(set(names)) < len(names):
         repeated, _ = Counter(names).most_common(1)[0]
         raise InputError(f"X has several columns named {repeated!r}. Give each its own name.")

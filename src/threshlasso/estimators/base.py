@@ -38,7 +38,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         design = as_design(X)
         used = np.flatnonzero(self.coef_)
-        index = self._positions(design, used)
+        index = self._positions(X, design, used)
         if self._origin.variants():
             for trained, column in zip(used.tolist(), index.tolist(), strict=True):
                 refuse_other_allele(self._origin.annotate(trained), design, column)
@@ -74,11 +74,18 @@ class LinearModel(RegressorMixin, BaseEstimator):
         self._index, self._means = index, column_means(design, index)
         self._origin = origin_of(design)
 
-    def _positions(self, design: Design, columns: Ints) -> Ints:
-        """Where the given training columns are in `design`."""
-        trained = getattr(self, "feature_names_in_", None)
-        if trained is not None and design.names is not None and list(trained) != list(design.names):
-            places = {name: j for j, name in enumerate(design.names)}
+    def _positions(self, X: Any, design: Design, columns: Ints) -> Ints:
+        """Where the given training columns are in X, which `design` wraps."""
+        trained, given = getattr(self, "feature_names_in_", None), design.names
+        if hasattr(X, "columns") and (trained is None) != (given is None):
+            # pandas' default labels are no names, until one side has them in another order.
+            numbered = [f"x{j}" for j in range(self.n_features_in_)]
+            if given and set(given) == set(numbered):
+                trained = np.array(numbered)
+            elif trained is not None and set(trained) == set(numbered):
+                given = numbered if design.shape[1] == len(numbered) else None
+        if trained is not None and given is not None and list(trained) != list(given):
+            places = {name: j for j, name in enumerate(given)}
             if absent := [name for name in trained if name not in places]:
                 raise InputError(
                     f"X lacks {len(absent)} of the columns that the model was fitted on, "
@@ -144,10 +151,10 @@ class Selector(SelectorMixin, LinearModel):
         """The model's columns of X. A frame's are matched by name."""
         check_is_fitted(self)
         stored = isinstance(X, Design) or hasattr(X, "chunks")  # scikit-learn would load it whole
-        if not stored and not (hasattr(X, "columns") and hasattr(self, "feature_names_in_")):
+        if not stored and not hasattr(X, "columns"):
             return super().transform(X)
         design = as_design(X)
-        return design.columns(self._positions(design, self.get_support(indices=True))).T
+        return design.columns(self._positions(X, design, self.get_support(indices=True))).T
 
     def _rule(self) -> Rule:
         """The selection, in the form that resampling repeats."""
@@ -157,7 +164,7 @@ class Selector(SelectorMixin, LinearModel):
         check_is_fitted(self)
         data, columns = self._data(X, y, sample_weight), np.arange(self.n_features_in_)
         if data.design.shape[1] != len(columns) or any(
-            self._positions(data.design, columns) != columns
+            self._positions(X, data.design, columns) != columns
         ):
             raise InputError("X must have the training columns, in their order.")
         if not np.allclose(_response_marks(data), self._response_marks, rtol=1e-9, atol=0):

@@ -23,7 +23,7 @@ from threshlasso.io.encode import encode, numbers_of, outcome_of
 from threshlasso.io.files import Files, Paths, open_files
 from threshlasso.io.ids import refuse_repeated_subjects
 from threshlasso.io.join import Layout, Part
-from threshlasso.io.plink_lists import listed_samples
+from threshlasso.io.plink_lists import listed_samples, pedigree_names
 from threshlasso.io.sources import Matrix, Sheet
 from threshlasso.io.wording import counted, listed
 
@@ -107,7 +107,8 @@ def read_dataset(
         twice = Counter(roles).most_common(1)[0][0]
         raise InputError(f"{twice!r} can be only one of the target, the weights and a covariate.")
     categorical = files.expand(categorical, "categorical column")
-    excluded = [name for name in exclude if name not in roles]
+    exclude += pedigree_names(files.parts[0].source.names)
+    excluded = [name for name in dict.fromkeys(exclude) if name not in roles]
 
     if not isinstance(cohort := files.parts[0].source, Cohort):
         if any(setting is not None for setting in (keep, extract, maf, geno)):

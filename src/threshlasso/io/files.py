@@ -41,7 +41,13 @@ def open_files(
     data = open_sources(paths)
     given = {Path(path): kind for path, kind in [(covar, "COVAR"), (pheno, "PHENO")] if path}
     if not isinstance(cohort := data[0], Cohort):
-        return Files(join(data, open_sources([*given]), layout))
+        tables = [
+            with_plink_codes(table, layout.target)
+            if isinstance(table, Sheet) and id_names(table.names)
+            else table
+            for table in (*data, *open_sources([*given]))
+        ]
+        return Files(join(tables[: len(data)], tables[len(data) :], layout))
     sheets = [open_sample_sheet(path, kind) for path, kind in given.items()]
     elsewhere = {name for source in (*data[1:], *sheets) for name in source.names}
     sheets[:0] = cohort.fam_sheets(set(layout.variables) - elsewhere)

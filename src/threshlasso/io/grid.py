@@ -1,7 +1,5 @@
 """Where the table is among a file's lines: its titles, header, rows and footnotes."""
 
-import re
-
 import numpy as np
 import polars as pl
 
@@ -9,10 +7,11 @@ from threshlasso._typing import Bools, Ints
 from threshlasso.errors import InputError
 from threshlasso.io.cells import parse_cells
 from threshlasso.io.sources import Sheet
+from threshlasso.io.summaries import summary_rows
+from threshlasso.io.wording import listed
 
 _HEADER_FULLNESS = 0.75
 _REMARK = r"^(#[# ]|!)"
-_TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average):?\s*")
 _LEAST_SCALE = 6  # this many rising or falling numbers are a header, such as wavelengths
 
 
@@ -30,9 +29,9 @@ def find_table(file: str, text: pl.Series, starts: Ints, widths: Ints, unit: str
     else:
         names = grid.names(header, rows)
         notes += [f"The header is in {unit} {header + 1}."] if top else []
-    if len(rows) > 1 and _TOTAL.fullmatch(label := text[int(starts[rows[-1]])] or ""):
-        notes.append(f"Left out {unit} {rows[-1] + 1}, which is labelled {label!r}.")
-        rows = rows[:-1]
+    if count := summary_rows(text, grid.cells.numbers, starts[rows], widths[rows]):
+        rows, footer = rows[:-count], [str(line + 1) for line in rows[-count:]]
+        notes.append(f"Left out {unit} {listed(footer)}, for summarising the rows above.")
 
     width = len(names)
     inside = _count(~grid.cells.blank, starts[rows], width)

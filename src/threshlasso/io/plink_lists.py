@@ -102,6 +102,12 @@ def id_names(header: Sequence[str]) -> tuple[str, ...]:
     return ID_COLUMNS if start == ID_COLUMNS else ("IID",) * (start[:1] == ("IID",))
 
 
+def pedigree_names(header: Sequence[str]) -> list[str]:
+    """The columns of a .fam file that lead PLINK's tables of allele counts, after the IDs."""
+    names = ["PAT", "MAT", "SEX", "PHENOTYPE"]
+    return names if id_names(header) == ID_COLUMNS and list(header[2:6]) == names else []
+
+
 def _as_sample_ids(columns: list[list[str]], fam: pl.DataFrame, file: str) -> list[str]:
     """From a file's IIDs, or its FIDs and IIDs. An FID counts unless one side has no real ones."""
     iids, unique = columns[-1], fam["iid"].is_unique().all()

@@ -77,6 +77,11 @@ def _predict(model: SavedModel, files: Files) -> Prediction:
         for column, levels in unknown.items()
         if levels
     ]
+    if repeats := [name for name in missing if name.partition("#")[0] in files.repeated]:
+        account.append(
+            f"Matched by their order among columns of the same name: {listed(repeats)}. "
+            "That order must be as in training."
+        )
     if count := sum(missing.values()):
         columns = listed([column for column, gaps in missing.items() if gaps])
         account.append(
