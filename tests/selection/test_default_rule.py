@@ -174,3 +174,18 @@ def test_a_dense_truth_is_found_where_least_squares_shows_it_and_only_there():
     X = rng.standard_normal((60, 58))
     sizes = [len(selected(X, 2 * X[:, 0] + rng.standard_normal(60))) for _ in range(30)]
     assert max(sizes) <= 3
+
+
+def test_hundreds_of_equal_effects_are_found():
+    rng = np.random.default_rng(1)
+    X = rng.standard_normal((1000, 4000))
+    found = selected(X, X[:, :220].sum(axis=1) + 2 * rng.standard_normal(1000))
+    assert len(set(found) ^ set(range(220))) <= 5
+
+
+def test_strong_effects_of_sparse_columns_do_not_discredit_each_other():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((300, 1000)) * (rng.random((300, 1000)) < 0.025)
+        y = X[:, :10] @ (1 / X[:, :10].std(axis=0)) + 0.3 * rng.standard_normal(300)
+        assert len(set(selected(X, y)) ^ set(range(10))) <= 2

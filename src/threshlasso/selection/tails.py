@@ -9,6 +9,9 @@ from threshlasso._typing import Bools, Floats, Ints
 from threshlasso.design.problem import Problem
 
 _KURTOSIS_LIMIT = 6.0
+# Where most of a column's values tie, a few rows decide its ranks too, and the other members may
+# have bent those. Their level then counts as this many times larger.
+_TIED_CAUTION = 100
 _BINS = 200
 
 
@@ -42,18 +45,17 @@ def robust_level(fit: Refit, position: int, enough: float) -> float:
         return level
 
     # A real effect of a skewed column makes outliers of its own, which then pass for noise. Ranks
-    # show it in all the other rows, unless the column is constant there.
+    # show it in all the other rows.
     rows, (raw,) = problem.rows, problem.design.columns(members[[position]])
     ranks = _normal_scores(raw if rows.kept is None else raw[rows.kept])
-    if _heavy_tailed(ranks):
-        return level
+    caution = _TIED_CAUTION if _heavy_tailed(ranks) else 1.0
     ranks = rows.project(ranks if rows.root_weights is None else ranks * rows.root_weights)
     along_all, along_own = inverse @ (columns @ ranks) @ columns / len(own), own @ ranks * own
     ranks -= along_all - along_own / (own @ own)
     response = _normal_scores(unexplained)
     if coef[position] * (ranks @ response) <= 0:
         return level
-    return min(level, saddlepoint_level(ranks, response))
+    return min(level, caution * saddlepoint_level(ranks, response))
 
 
 def saddlepoint_level(column: Floats, residual: Floats) -> float:

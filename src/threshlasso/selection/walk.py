@@ -17,6 +17,8 @@ from threshlasso.solvers.lasso import LassoSolver, Solution
 STEP = 0.72
 _MOST_STEPS = 90  # alpha is then at the rounding error of alpha_max
 _STEPS_PER_PASS = 4
+# While a step cuts the Lasso's prediction error to this share, the walk goes on, up to this size.
+_STILL_LEARNING, _MOST_ON_TRUST = 0.95, 5000
 # With fewer columns than this and than rows, the model of all of them is worth a look.
 _MOST_REFITTED = 500
 _DENSE_LEVEL = 1e-4
@@ -74,6 +76,7 @@ def walk(
     stops: list[Stop] = []
     near = np.zeros(problem.p, dtype=bool)
     best_score, enough, finished = np.inf, min(ceiling, 300), False
+    error = float(problem.y @ problem.y) / max(1, problem.dof) ** 2
     while not finished and (done := len(stops)) < len(grid):
         solutions = yield from solver.advance(grid[done : done + _STEPS_PER_PASS], enough)
         for solution, pulls in zip(solutions, solver.pulls, strict=True):
@@ -84,7 +87,12 @@ def walk(
             near[solution.index] = True
             if stop.scores.min() < best_score:
                 best_score, enough = stop.scores.min(), min(ceiling, max(300, 5 * len(stop.best)))
-            finished = len(solution.index) >= enough or family.rss[-1] <= exact
+            # Hundreds of effects may each be too faint for the score, until the Lasso holds most.
+            size, before = len(solution.index), error
+            error = solution.rss / max(1, problem.dof - size) ** 2  # generalised cross-validation
+            if error < _STILL_LEARNING * before:
+                enough = max(enough, min(ceiling, 1.25 * size, _MOST_ON_TRUST))
+            finished = size >= enough or family.rss[-1] <= exact
             # With no correlation left to explain, the columns outside depend on those inside.
             finished |= solution.alpha < 1e-6 * np.sqrt(family.rss[-1]) / problem.n
             if finished:
