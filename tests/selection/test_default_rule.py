@@ -13,7 +13,7 @@ from threshlasso.design.tasks import run
 from threshlasso.selection.criteria import StepUpCriterion
 from threshlasso.selection.families import backward_family
 from threshlasso.selection.neighbourhood import Pool
-from threshlasso.selection.tails import saddlepoint_level
+from threshlasso.selection.tails import Refit, rests_on_one_row, saddlepoint_level
 from threshlasso.solvers.lasso import LassoSolver
 
 
@@ -189,3 +189,36 @@ def test_strong_effects_of_sparse_columns_do_not_discredit_each_other():
         X = rng.standard_normal((300, 1000)) * (rng.random((300, 1000)) < 0.025)
         y = X[:, :10] @ (1 / X[:, :10].std(axis=0)) + 0.3 * rng.standard_normal(300)
         assert len(set(selected(X, y)) ^ set(range(10))) <= 2
+
+
+@pytest.mark.parametrize("rare", [True, False])
+def test_a_mistyped_response_selects_nothing_and_is_pointed_out(rare):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        X = rng.random((100, 500)) < 0.05 if rare else rng.lognormal(size=(100, 500))
+        y = rng.standard_normal(100) + 300 * (np.arange(100) == 6)
+        model = ThresholdedLasso().fit(X, y)
+        assert not model.get_support().any()
+        assert "Sample 7 of 100 holds" in model.summary()
+
+
+@given(st.integers(0, 10_000))
+def test_resting_on_one_row_equals_leaving_each_row_out(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(0, 1.5, (25, 3))
+    y = X @ rng.normal(0, 0.3, 3) + rng.standard_t(2, 25)
+
+    def t_statistics(rows):
+        full = np.column_stack([X[rows], np.ones(len(rows))])
+        coef, (misfit,), *_ = np.linalg.lstsq(full, y[rows])
+        variances = np.linalg.inv(full.T @ full).diagonal() * misfit / (len(rows) - 4)
+        return (coef / np.sqrt(variances))[:3]
+
+    whole = t_statistics(np.arange(25))
+    least = np.min([np.sign(whole) * t_statistics(np.delete(range(25), i)) for i in range(25)], 0)
+    problem = run(as_data(X, y).standardize())
+    model = Pool(problem, np.arange(3)).model(np.arange(3))
+    fit = Refit(problem, model.members, model.columns, model.inverse, model.coef, model.residual)
+    selectable = np.abs(whole) > 2
+    expected = least < np.minimum(2, np.abs(whole) / 2)
+    np.testing.assert_array_equal(rests_on_one_row(fit)[selectable], expected[selectable])

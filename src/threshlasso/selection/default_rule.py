@@ -10,7 +10,7 @@ from threshlasso.selection.choice import Choice
 from threshlasso.selection.criteria import StepUpCriterion
 from threshlasso.selection.neighbourhood import Model, Pool
 from threshlasso.selection.search import Search
-from threshlasso.selection.tails import Refit, needs_retest, robust_level
+from threshlasso.selection.tails import Refit, needs_retest, rests_on_one_row, robust_level
 from threshlasso.selection.walk import walk
 
 # The weight given to a true variable unlike all the others, where each of those weighs 1.
@@ -53,19 +53,18 @@ def default_rule(
 
 def _without_outlier_effects(model: Model, criterion: StepUpCriterion) -> Model:
     """Drop the columns that a few rows dominate, where they miss their level in a robust test."""
+    problem = model.pool.problem
     while model.size:
+        fit = Refit(
+            problem, model.members, model.columns, model.inverse, model.coef, model.residual
+        )
+        if (fragile := rests_on_one_row(fit)).any():
+            model = model.pool.model(model.members[~fragile])
+            continue
         strengths = criterion.normal_scores(model.losses, model.rss)
         suspect = needs_retest(model.columns, model.residual, strengths)
         # Stricter than the criterion, since the other members may be hiding outliers too.
         needed = criterion.level(np.sqrt(model.size))
-        fit = Refit(
-            model.pool.problem,
-            model.members,
-            model.columns,
-            model.inverse,
-            model.coef,
-            model.residual,
-        )
         for position in sorted(np.flatnonzero(suspect).tolist(), key=strengths.__getitem__):
             if robust_level(fit, position, needed) > needed:
                 model = model.without(position)

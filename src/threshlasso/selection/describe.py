@@ -78,7 +78,7 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
         alpha=choice.alpha,
         threshold=choice.threshold,
         converged=all(solution.gap <= DEFAULT_TOL for solution in choice.solutions),
-        notes=(*choice.notes, *_notes(problem, refit.rss <= criterion.exact_rss)),
+        notes=(*choice.notes, *_notes(problem, refit.residual, criterion.exact_rss)),
         trace=_trace(problem, choice),
     )
 
@@ -147,13 +147,22 @@ def _near_misses(
     )
 
 
-def _notes(problem: Problem, exact: bool) -> tuple[str, ...]:
+def _notes(problem: Problem, residual: Floats, exact_rss: float) -> tuple[str, ...]:
     if problem.dof < 2:
         return (f"{problem.n} sample(s) are too few to judge any variable.",)
     if not problem.y.any():
         rest = ", once the unpenalised columns are removed" if len(problem.unpenalized) else ""
         return (f"The response is constant{rest}.",)
-    return ("The model fits the response exactly.",) if exact else ()
+    if (rss := residual @ residual) <= exact_rss:
+        return ("The model fits the response exactly.",)
+    row = int(np.abs(residual).argmax())
+    if (share := residual[row] ** 2 / rss) > max(0.25, 20 / problem.dof):
+        place = 1 + (row if problem.rows.kept is None else problem.rows.kept[row])
+        return (
+            f"Sample {place:,} of {problem.rows.total:,} holds {share:.0%} of the residual "
+            "variance, which can hide effects. Check its response.",
+        )
+    return ()
 
 
 def _trace(problem: Problem, choice: Choice) -> Trace | None:

@@ -1,10 +1,11 @@
-"""A test for columns that a few rows dominate, where t tests fail under heavy-tailed noise."""
+"""Tests for columns that a few rows dominate, where t tests fail under heavy-tailed noise."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from threshlasso._threads import matmul
 from threshlasso._typing import Bools, Floats, Ints
 from threshlasso.design.problem import Problem
 
@@ -34,6 +35,32 @@ def needs_retest(columns: Floats, residual: Floats, strengths: Floats) -> Bools:
     # Cramér's first correction to the logarithm of a normal tail, near the cut-offs in use.
     correction = np.abs(skewness * noise_skewness) / np.sqrt(n) * np.minimum(strengths, 5) ** 3 / 6
     return np.asarray(_heavy_tailed(columns) | (correction > 1.0))
+
+
+def rests_on_one_row(fit: Refit) -> Bools:
+    """Which columns lose half of their |t|, and all their significance, without some one row.
+
+    Several columns can fit a wild value together, and each is then needed to cancel the others.
+    """
+    problem, members, columns, inverse, coef, residual = fit
+    if (dof := problem.dof - len(members) - 1) < 1:
+        return np.zeros(len(members), dtype=bool)
+    shares = matmul(inverse / problem.n, columns)  # of each row in each coefficient
+    free = 1 - np.einsum("ij,ij->j", shares, columns) - np.square(problem.rows.basis).sum(axis=0)
+    free, rss, variances = (
+        np.maximum(free, 1e-10),
+        residual @ residual,
+        inverse.diagonal() / problem.n,
+    )
+    whole = np.abs(coef) / np.sqrt(variances * rss / (dof + 1))
+
+    # Only a row of high leverage, or with much of the RSS, can move a coefficient that far.
+    rows = np.flatnonzero((free < 0.75) | (residual**2 * (1 - free) > rss / (4 * dof) * free**2))
+    shares, free, missed = shares[:, rows], free[rows], residual[rows] / free[rows]
+    noise = np.maximum(rss - missed**2 * free, 1e-12 * rss) / dof
+    errors = np.sqrt(noise * (variances[:, None] + shares**2 / free))
+    without = np.sign(coef[:, None]) * (coef[:, None] - shares * missed) / errors
+    return np.asarray(without.min(axis=1, initial=np.inf) < np.minimum(2.0, whole / 2))
 
 
 def robust_level(fit: Refit, position: int, enough: float) -> float:
