@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 # Below this many multiply-adds a share, waking a thread costs more than it saves.
 _LEAST_SHARE = 500_000
 _STRIP_VALUES = 1 << 15
+_DEEP_SHARES = 8  # of a product whose sums are far longer than its result is wide
 
 _budget: ContextVar[int | None] = ContextVar("threshlasso_threads", default=None)
 
@@ -154,11 +155,16 @@ def cache_strips(start: int, stop: int, width: int) -> Iterator[slice]:
 
 
 def matmul(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
-    """`left @ right` for matrices, split over the pool along the result's longer side."""
+    """`left @ right` for matrices, split over the pool along the longest side."""
     rows, columns = left.shape[0], right.shape[1]
     result = np.empty((rows, columns)) if out is None else out
     cost = left.size * columns // 8  # BLAS does a multiply-add faster than the kernels
-    if rows >= columns:
+    if _is_deep(rows, len(right), columns) and cost > 2 * _LEAST_SHARE:
+        # The shares do not depend on the threads, and so neither does the rounding.
+        edges = pairwise(len(right) * share // _DEEP_SHARES for share in range(_DEEP_SHARES + 1))
+        spans = [slice(*span) for span in edges]
+        np.sum(parallel_map(lambda span: left[:, span] @ right[span], spans), axis=0, out=result)
+    elif rows >= columns:
         split_range(lambda a, b: np.matmul(left[a:b], right, out=result[a:b]), rows, cost)
     else:
         split_range(lambda a, b: np.matmul(left, right[:, a:b], out=result[:, a:b]), columns, cost)
@@ -168,6 +174,8 @@ def matmul(left: Floats, right: Floats, out: Floats | None = None) -> Floats:
 def gram(rows: Floats, out: Floats | None = None) -> Floats:
     """`rows @ rows.T`, for half the work, by pairs of strips on the pool."""
     size = len(rows)
+    if _is_deep(size, rows.shape[1], size):
+        return matmul(rows, rows.T, out)
     result = np.empty((size, size)) if out is None else out
     count = max(1, min(available_threads(), size * rows.size // (16 * _LEAST_SHARE)))
     strips = [slice(size * share // count, size * (share + 1) // count) for share in range(count)]
@@ -180,3 +188,7 @@ def gram(rows: Floats, out: Floats | None = None) -> Floats:
 
     parallel_map(fill, [*combinations(strips, 2), *zip(strips, strips, strict=True)])
     return result
+
+
+def _is_deep(rows: int, inner: int, columns: int) -> bool:
+    return inner > 4 * _DEEP_SHARES * max(rows, columns)

@@ -57,6 +57,14 @@ class Design(ABC):
         """`vectors @ X`."""
         return self.sweep(vectors, np.empty((0, self.shape[0]))).products
 
+    def column_products(self, index: Ints, vectors: Floats) -> Floats:
+        """`vectors @ X[:, index]`."""
+        if not len(index) or not len(vectors):
+            return np.empty((len(vectors), len(index)))
+        if 4 * len(index) > self.shape[1]:  # a pass is then cheaper than a copy
+            return self.products(vectors)[:, index]
+        return self.take(index).products(vectors)
+
     def combine(self, index: Ints, coefs: Floats) -> Floats:
         """`coefs @ X[:, index].T`: one linear combination of columns for each row of `coefs`."""
         total = np.zeros((len(coefs), self.shape[0]))

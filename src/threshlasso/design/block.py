@@ -47,6 +47,9 @@ class DenseBlock:
         problem, size = self._problem, max(len(self._columns), int(slots[-1]) + 1)
         if size > len(self._buffer):
             memory.claim(problem.design, self, size)
+            if len(index) == problem.usable:  # no more can come
+                self._buffer = self._columns = problem.columns(index)
+                return
             self._buffer = enlarged(self._columns, (room_for(size, problem.p), problem.n))
         self._columns = self._buffer[:size]
         self._columns[slots] = problem.columns(index)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from threshlasso._threads import cache_strips
+from threshlasso._threads import cache_strips, split_range
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.base import Design
 from threshlasso.design.tasks import Request, Task
@@ -119,9 +119,16 @@ class Problem:
 
     def columns(self, index: Ints) -> Floats:
         """`Z[:, index].T`."""
-        block = self.rows.project(self.rows.weigh(self.design.columns(index)))
-        block *= self.inverse_scale[index, None]
-        return block
+        block = self.design.columns(index)
+        out = block if self.rows.kept is None else np.empty((len(index), self.n))
+
+        def finish(start: int, stop: int) -> None:
+            for strip in cache_strips(start, stop, self.n):
+                projected = self.rows.project(self.rows.weigh(block[strip]))
+                np.multiply(projected, self.inverse_scale[index[strip], None], out=out[strip])
+
+        split_range(finish, len(index), 4 * block.size)
+        return out
 
     def take(self, index: Ints) -> "Problem":
         """The same problem on chosen columns, held in memory and numbered from 0.
@@ -150,9 +157,7 @@ class Problem:
     def in_user_units(self, index: Ints, coefs: Floats) -> Coefficients:
         """Undo the standardisation of models on the columns `index`, a row of `coefs` for each."""
         coefs = coefs * self.inverse_scale[index]
-        loadings = np.zeros((len(self.rows.basis), len(index)))
-        if loadings.size:
-            loadings = self.design.take(index).products(self.rows.spread(self.rows.basis))
+        loadings = self.design.column_products(index, self.rows.spread(self.rows.basis))
         free = (self.y_loadings - coefs @ loadings.T) @ self.basis_coefs
         return Coefficients(coefs, free[:, 1:], free[:, 0])
 

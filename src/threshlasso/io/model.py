@@ -92,7 +92,7 @@ class SavedModel:
 
 def column_means(design: Design, index: Ints) -> Floats:
     n = design.shape[0]
-    return design.take(index).products(np.full((1, n), 1 / n))[0] if len(index) else np.empty(0)
+    return design.column_products(index, np.full((1, n), 1 / n))[0]
 
 
 def saved_model(

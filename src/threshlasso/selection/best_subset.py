@@ -30,6 +30,7 @@ _LASSO_STARTS = 5
 # Forward selection is a start too where it takes few steps, and the only one among few columns.
 _FEW_STEPS = 12
 _FEW_COLUMNS = 100
+_MOST_REBUILDING = 2e10  # multiply-adds to rebuild a subset from its halves: about a second
 _IMPROVED = 1 - 1e-9  # an RSS must fall to this share of itself to count as lower
 # Below this share of ‖y‖², an RSS is too close to the search's resolution for a proof.
 _LEAST_PROVABLE = 100 * RESOLUTION
@@ -88,7 +89,7 @@ def _best(
     if size < 2 or not problem.y.any():
         strongest = largest(np.abs(problem.correlation), size) if size else NO_COLUMNS
         return _refit(problem, strongest[problem.norms[strongest] > 0])._replace(proved=True)
-    model = yield from _local_search(problem, size, start)
+    model = yield from _local_search(problem, size, start, budget)
     best = _refit(problem, model.pool.index[model.members])._replace(pool=model.pool)
     if best.rss <= exact_rss(problem) or len(best.support) == problem.usable:
         return best._replace(proved=True)
@@ -115,7 +116,7 @@ def _searched_columns(problem: Problem, model: Model, size: int, budget: Budget)
     return model.pool.index[np.sort(largest(promise, widest_search(size)))]
 
 
-def _local_search(problem: Problem, size: int, start: Ints) -> Task[Model]:
+def _local_search(problem: Problem, size: int, start: Ints, budget: Budget) -> Task[Model]:
     """The best of several descents: from thresholded Lasso fits, and from `start`."""
     if problem.usable <= _FEW_COLUMNS:
         starts, candidates = [start], np.arange(problem.p)
@@ -129,7 +130,8 @@ def _local_search(problem: Problem, size: int, start: Ints) -> Task[Model]:
         model = min(descents, key=lambda descent: descent.rss)
         if best and model.rss >= _IMPROVED * best.rss:
             return best
-        if max(descent.rss for descent in descents) * _IMPROVED <= model.rss:
+        agreed = max(descent.rss for descent in descents) * _IMPROVED <= model.rss
+        if agreed or budget.exhausted or size**3 * len(pool.index) > _MOST_REBUILDING:
             return model
         # Descents disagree, so there are local minima to escape: rebuild from halves of the best.
         best, ranked, half = model, model.members[np.argsort(model.losses)], size // 2

@@ -20,8 +20,9 @@ from threshlasso.solvers.working_set import GramWorkingSet, WorkingSet
 DEFAULT_TOL = 1e-9
 
 _ALPHAS_PER_PASS = 8
+_CHEAP_PASS = 2e6  # values of X; below this a round costs more than its pass, so take more alphas
 # With no pass to fail, alphas are certified together up to this many values of residuals.
-_RESIDUAL_VALUES = 1 << 20
+_RESIDUAL_VALUES = 3 << 20
 # A round of admitting and checking, in multiply-adds: a fixed cost, and one for each value of X.
 _ROUND_OVERHEAD, _ROUND_PER_VALUE = 4e6, 10
 _MOST_HELD_UNASKED = 1 << 25  # values of X
@@ -74,7 +75,7 @@ class LassoSolver:
         problem, solutions = self.problem, list[Solution]()
         self._take_all |= _cheaper_whole(problem, len(alphas) // _ALPHAS_PER_PASS)
         while (done := len(solutions)) < len(alphas):
-            count = _ALPHAS_PER_PASS
+            count = _ALPHAS_PER_PASS * (3 if problem.n * problem.p < _CHEAP_PASS else 1)
             if self._take_all:
                 count = max(count, _RESIDUAL_VALUES // max(problem.n, problem.p))
             solutions += yield from self.advance(alphas[done : done + count])
