@@ -90,6 +90,15 @@ def path(names=WORKLOADS):
         race(table, name, X, y, alphas, PATH_PEERS.get(name, []) + loose, loose)
 
 
+def tall():
+    table, rng = lasso_table("The path, with more rows than columns"), np.random.default_rng(SEED)
+    for n, p in (2000, 1000), (10_000, 200), (100_000, 30):
+        X = chain_design(n, p, 0.5, rng)
+        y = X @ sparse_coefficients(p, np.ones(12), rng) + rng.standard_normal(n)
+        peers = ["scikit_learn", "adelie", *with_r("glmnet")]
+        race(table, f"{n:,} × {p:,}", X, y, lasso_path(X, y).alphas, peers, both_orders=False)
+
+
 def sparse_input():
     table = lasso_table("Sparse X, 20,000 × 1,000,000 at 0.1%")
     X, y = sparse_workload(seed=SEED)
@@ -211,6 +220,7 @@ def footprint():
 PARTS = {
     "one": one_alpha,
     "path": path,
+    "tall": tall,
     "selection": selection,
     "sparse": sparse_input,
     "inputs": other_inputs,

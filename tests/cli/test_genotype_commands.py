@@ -228,7 +228,7 @@ def test_a_trait_that_only_differs_between_populations_needs_components(tmp_path
         (["--pheno", "pheno", "--target", "Y"], "Did you mean 'y'?"),
         (["--target", "y"], "Give it with --pheno"),
         (["--pheno", "pheno", "--target", "y", "--extract", "pheno"], "lists no variant"),
-        (["--pheno", "pheno", "--target", "y", "--keep", "chr1.bim"], "No sample is left"),
+        (["--pheno", "pheno", "--target", "y", "--keep", "chr1.bim"], "start like '1 rs0'"),
         (["--pheno", "pheno", "--target", "y", "--pcs", 70], "only 60 principal"),
         (["--pheno", "pheno", "--target", "y", "--memory", "1kB"], "but the budget is"),
         (["x.vcf", "--target", "y"], "--make-bed"),
@@ -316,3 +316,13 @@ def test_a_table_of_allele_counts_gives_the_filesets_result(study):
     fileset = fit(study.beds[0], *pheno, "--maf", 0)
     assert (table["n"], table["p"]) == (fileset["n"], fileset["p"]) == (178, 30)
     assert_allclose([*coefficients(table).values()], [*coefficients(fileset).values()])
+
+
+@pytest.mark.parametrize("line", ['"f{0}" "s{0}"', "f{0},s{0}", '"f{0}";"s{0}"', '"s{0}"'])
+def test_lists_as_r_and_spreadsheets_save_them(study, line):
+    keep = study.file("keep", "\n".join(line.format(i) for i in [*range(90), 999]))
+    extract = study.file("extract", '"rs5","rs44"\n"rs7"')
+    dataset = read_dataset(study.beds, keep=keep, extract=extract)
+    assert dataset.ids == [f"s{i}" for i in range(90)]
+    assert dataset.X.names == ["rs5", "rs7", "rs44"]
+    assert "not in the .fam file: " in " ".join(dataset.account)

@@ -114,8 +114,10 @@ def read_dataset(
         if any(setting is not None for setting in (keep, extract, maf, geno)):
             raise InputError("--keep, --extract, --maf and --geno apply only to PLINK files.")
     elif keep is not None:
-        unlisted = ~listed_samples(Path(keep), cohort.design.samples)
-        files.drop(unlisted[files.parts[0].rows], f"no line in {Path(keep).name}")
+        kept, strangers = listed_samples(keep := Path(keep), cohort.design.samples)
+        if strangers:
+            files.account.append(f"In {keep.name}, but not in the .fam file: {listed(strangers)}.")
+        files.drop(~kept[files.parts[0].rows], f"no line in {keep.name}")
     files.drop_incomplete(roles)
     row_weights = None if weights is None else _weights(files, weights)
     y, classes = (None, {}) if target is None else outcome_of(files.column(target), 0)

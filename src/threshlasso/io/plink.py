@@ -109,10 +109,15 @@ def is_fileset(path: Path) -> bool:
     return path.suffix in SUFFIXES or (not path.is_file() and Path(f"{path}.bed").is_file())
 
 
-def read_fields(path: Path) -> pl.DataFrame:
-    """The `line` number and the `fields`, split at spaces and tabs, of each line that has any."""
-    lines = pl.Series("fields", path.read_text("utf-8-sig", "replace").split("\n"))
-    fields = lines.str.replace_all("\t", " ", literal=True).str.split(" ")
+def read_fields(path: Path, separators: str = "\t") -> pl.DataFrame:
+    """The `line` number and the `fields`, split at spaces and `separators`, of each line with any.
+
+    Quotation marks, which R writes by default, count as spaces.
+    """
+    text = path.read_text("utf-8-sig", "replace")
+    for mark in f'"{separators}':
+        text = text.replace(mark, " ")
+    fields = pl.Series("fields", text.split("\n")).str.split(" ")
     table = fields.list.filter(pl.element() != "").to_frame().with_row_index("line", 1)
     return table.filter(pl.col("fields").list.len() > 0)
 

@@ -18,6 +18,7 @@ FAM_PHENOTYPE, FAM_SEX = "PHENO1", "SEX"  # as PLINK 2 names them
 ID_COLUMNS = ("FID", "IID")
 
 _MISSING_CODE = -9
+_LIST_SEPARATORS = "\t,;"
 
 
 def sample_ids(fam: pl.DataFrame) -> list[str]:
@@ -77,22 +78,31 @@ def with_plink_codes(sheet: Sheet, target: str | None) -> Sheet:
     return replace(sheet, numbers=numbers, notes=(*sheet.notes, *notes))
 
 
-def listed_samples(path: Path, fam: pl.DataFrame) -> Bools:
-    """Which samples a file names. Its lines start with FID and IID, or hold only an IID."""
-    lines = read_fields(path)["fields"].to_list()
+def listed_samples(path: Path, fam: pl.DataFrame) -> tuple[Bools, list[str]]:
+    """Which samples a file names, and whom else. Lines start with FID and IID, or hold an IID."""
+    lines = read_fields(path, _LIST_SEPARATORS)["fields"].to_list()
     if lines and (header := id_names(lines[0])):
         count, lines = len(header), lines[1:]
     else:
         count = min(2, min(map(len, lines), default=1))
     if any(len(line) < count for line in lines):
         raise InputError(f"Each line of {path} must start with an FID and an IID.")
-    ids = set(_as_sample_ids([[line[j] for line in lines] for j in range(count)], fam, path.name))
-    return np.array([sample in ids for sample in sample_ids(fam)])
+    ids = _as_sample_ids([[line[j] for line in lines] for j in range(count)], fam, path.name)
+    samples = sample_ids(fam)
+    wanted, known = set(ids), set(samples)
+    if ids and wanted.isdisjoint(known):
+        theirs, ours = " ".join(lines[0][:count]), " ".join(fam.row(0)[:2])
+        raise InputError(
+            f"{path.name} names no sample of the .fam file. Its lines start like {theirs!r}, and "
+            f"the .fam file's like {ours!r}."
+        )
+    return np.array([sample in wanted for sample in samples]), [i for i in ids if i not in known]
 
 
 def listed_variants(path: Path, bim: pl.DataFrame) -> Bools:
     """Which variants a file of IDs names."""
-    ids = read_fields(path)["fields"].explode().implode()
+    readings = (read_fields(path, marks) for marks in ("\t", _LIST_SEPARATORS))  # as in rs1;rs2
+    ids = pl.concat(readings)["fields"].explode().implode()
     return (bim["id"].is_in(ids) | bim["name"].is_in(ids)).to_numpy()
 
 
