@@ -25,7 +25,7 @@ def group_of(variable):
     return {column.index for column in (variable, *variable.twins, *variable.stand_ins)}
 
 
-def validity(repeats=40):
+def validity(repeats=200):
     headings = "family-wise error", "all intervals cover", "power", "refit's own t tests: error"
     table = Table("Error, coverage and power", "design", *headings)
     for name, study in STUDIES.items():
@@ -45,6 +45,32 @@ def validity(repeats=40):
                 (not found.all(), covered, np.count_nonzero(found) / (study.s or 1), naive)
             )
         table.row(name, *(f"{mean:.2f}" for mean in np.mean(figures, axis=0)))
+
+
+def tails(repeats=200):
+    """Under the null, with so few columns that nothing is split, where the tests are tightest."""
+    rng = np.random.default_rng(0)
+    noises = {
+        "normal": rng.standard_normal,
+        "5% cases": lambda n: rng.random(n) < 0.05,
+        "log-normal": lambda n: rng.lognormal(size=n),
+        "t₃": lambda n: rng.standard_t(3, n),
+    }
+    designs = {
+        "300 × 30, 0/1 at 2%": lambda: rng.random((300, 30)) < 0.02,
+        "1,000 × 100, 0/1 at 1%": lambda: rng.random((1000, 100)) < 0.01,
+        "200 × 30, log-normal": lambda: rng.lognormal(size=(200, 30)),
+    }
+
+    def errs(X, noise):
+        y = noise(len(X))
+        inference = ThresholdedLasso().fit(X, y).inference(X, y, half_samples=2, folds=2)
+        return any(e.p_value <= LEVEL for e in inference.selected + inference.others)
+
+    table = Table("Family-wise error by the kind of noise", "columns", *noises)
+    for name, design in designs.items():
+        rates = (np.mean([errs(design(), e) for _ in range(repeats)]) for e in noises.values())
+        table.row(name, *(f"{rate:.3f}" for rate in rates))
 
 
 def stand_ins(repeats=30):
@@ -117,4 +143,4 @@ def speed():
         table.row(name, seconds(ours), seconds(loop), f"{screens:.3g}", ratio(both, ours))
 
 
-PARTS = {"validity": validity, "stand-ins": stand_ins, "real": real, "speed": speed}
+PARTS = {"validity": validity, "tails": tails, "stand-ins": stand_ins, "real": real, "speed": speed}

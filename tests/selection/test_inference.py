@@ -50,7 +50,7 @@ def test_few_columns_get_the_textbook_tests_of_the_full_model():
 def test_columns_that_the_rows_cannot_tell_apart_are_not_tested():
     X, y, _ = regression(50, 6, s=3)
     X[:, 2], X[:, 5] = X[:, 0] + X[:, 1], 7.0
-    tests = split_tests.least_squares_tests(as_data(X, y), np.arange(6), 0.05)
+    tests = split_tests.least_squares_tests(as_data(X, y), np.arange(6), 0.05, np.arange(6))
     coef, errors, dof = textbook(X[:, [0, 1, 3, 4]], y, np.ones(50))
     assert tests.columns.tolist() == [3, 4]
     np.testing.assert_allclose(tests.p_values, 4 * stats.t.sf(np.abs(coef / errors)[2:], dof))
@@ -193,3 +193,19 @@ def test_other_samples_are_refused_and_the_training_ones_taken_in_any_order():
 def test_an_exact_fit_gets_no_caution_about_small_screens():
     X = regression(60, 100, s=1)[0]
     assert inferred(X, X[:, 3] * 2).notes == ()
+
+
+@pytest.mark.parametrize("noise", ["few cases", "skewed"])
+def test_rare_columns_keep_their_error_rate_and_coverage_and_a_strong_effect_is_found(noise):
+    rng, truth, figures = np.random.default_rng(0), np.append(12.0, np.zeros(29)), []
+    for _ in range(60):
+        X = (rng.random((300, 30)) < 0.03).astype(float)
+        y = X @ truth + (
+            rng.random(300) < 0.05 if noise == "few cases" else rng.lognormal(size=300)
+        )
+        tests = split_tests.least_squares_tests(as_data(X, y), np.arange(30), 0.05, np.arange(1))
+        covered = (tests.lows <= truth[tests.columns]) & (truth[tests.columns] <= tests.highs)
+        figures.append([tests.p_values[1:].min() <= 0.05, not covered.all(), tests.lows[0] > 0])
+    errors, misses, power = np.mean(figures, axis=0)
+    assert max(errors, misses) <= 0.085
+    assert power >= 0.9

@@ -124,13 +124,13 @@ def _on_halves(
         if not splitting:
             return support, None
         screen = np.unique(spokesman[(yield from wide_screen(problem, choice))])
-        return support, least_squares_tests(data.on_rows(test), screen, level / 2)
+        return support, least_squares_tests(data.on_rows(test), screen, level / 2, fit.support)
 
     results = yield from over_splits(data, halves, one, "Resampling")
     supports = [support for support, _ in results]
     if splitting:
         return "repeated sample splitting", supports, [t for _, t in results if t is not None]
-    tests = least_squares_tests(data, np.setdiff1d(spokesman, data.unpenalized), level)
+    tests = least_squares_tests(data, np.setdiff1d(spokesman, data.unpenalized), level, fit.support)
     return "least squares on all columns, with Bonferroni's correction", supports, [tests]
 
 

@@ -17,6 +17,7 @@ from threshlasso.design.tasks import Task, run
 from threshlasso.selection.choice import Choice
 from threshlasso.selection.criteria import exact_rss
 from threshlasso.selection.describe import describe
+from threshlasso.selection.tails import Refit, needs_retest, robust_level, robust_reach
 from threshlasso.solvers.lasso import LassoSolver
 
 _WIDE_ENOUGH = 200
@@ -57,8 +58,11 @@ def wide_screen(problem: Problem, choice: Choice) -> Task[Ints]:
     return np.array(list(ranked)[: max(size, len(selected))], dtype=np.intp)
 
 
-def least_squares_tests(data: Data, columns: Ints, level: float) -> Tests:
-    """t tests in the regression on `columns`, by Bonferroni's bound. Those it can, it tests."""
+def least_squares_tests(data: Data, columns: Ints, level: float, wanted: Ints) -> Tests:
+    """Tests in the regression on `columns`, by Bonferroni's bound. Those it can, it tests.
+
+    Where a t test would mislead, an interval is worked out only if it is `wanted` or may matter.
+    """
     if not len(columns):
         return _no_tests()
     index = np.append(columns, data.unpenalized)
@@ -79,12 +83,29 @@ def least_squares_tests(data: Data, columns: Ints, level: float) -> Tests:
     variance = max(float(residual @ residual), exact_rss(problem)) / dof
 
     estimable = np.flatnonzero(np.sum(vectors[:, ~spanned] ** 2, axis=1) < np.sqrt(_DEPENDENT))
-    units, count = problem.inverse_scale[estimable], max(1, len(estimable))
-    coef = coef[estimable] * units
-    errors = np.sqrt(variance) * np.linalg.norm(root[estimable], axis=1) * units
-    p_values = 2 * count * special.stdtr(dof, -np.abs(coef) / errors)
-    reach = -special.stdtrit(dof, level / (2 * count)) * errors
-    return Tests(columns[estimable], p_values, coef - reach, coef + reach)
+    count, estimates = max(1, len(estimable)), coef[estimable]
+    errors = np.sqrt(variance) * np.linalg.norm(root[estimable], axis=1)
+    levels, each = 2 * special.stdtr(dof, -np.abs(estimates) / errors), level / count
+    cutoff = -special.stdtrit(dof, each / 2)
+    below, above = np.tile(cutoff * errors, (2, 1))
+
+    if residual @ residual > exact_rss(problem):
+        members, inverse = np.arange(len(columns)), problem.n * root @ root.T
+        fit = Refit(problem, members, block, inverse, coef, residual)
+        doubtful = needs_retest(block[estimable], residual, np.full(len(estimable), cutoff))
+        matters = (count * levels < 1) | np.isin(columns[estimable], wanted)
+        below[doubtful & ~matters] = above[doubtful & ~matters] = np.inf
+        for k in np.flatnonzero(doubtful & matters).tolist():
+            # The retest takes the better of two tests, so each gets half of the level.
+            levels[k] = max(levels[k], 2 * robust_level(fit, estimable[k], levels[k] / 2))
+            below[k] = robust_reach(fit, estimable[k], each / 2, below[k])
+            above[k] = robust_reach(fit, estimable[k], each / 2, -above[k])
+            if levels[k] <= each:  # 0 is rejected, though the search may have stepped past it
+                side = below if estimates[k] > 0 else above
+                side[k] = min(side[k], abs(estimates[k]))
+    units = problem.inverse_scale[estimable]
+    lows, highs = units * (estimates - below), units * (estimates + above)
+    return Tests(columns[estimable], count * levels, lows, highs)
 
 
 def pooled(splits: Sequence[Tests], columns: Ints) -> Tests:

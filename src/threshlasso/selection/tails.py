@@ -13,6 +13,7 @@ _KURTOSIS_LIMIT = 6.0
 # Where most of a column's values tie, a few rows decide its ranks too, and the other members may
 # have bent those. Their level then counts as this many times larger.
 _TIED_CAUTION = 100
+_MOST_WIDENINGS = 6
 _BINS = 200
 
 
@@ -63,11 +64,15 @@ def rests_on_one_row(fit: Refit) -> Bools:
     return np.asarray(without.min(axis=1, initial=np.inf) < np.minimum(2.0, whole / 2))
 
 
-def robust_level(fit: Refit, position: int, enough: float) -> float:
-    """The level of one column, whatever the noise's tails. One below `enough` is not refined."""
+def robust_level(fit: Refit, position: int, enough: float, shift: float | None = None) -> float:
+    """The level of one column, whatever the noise's tails. One below `enough` is not refined.
+
+    It tests that the coefficient is `shift` less than its estimate: by default, that it is 0.
+    """
     problem, members, columns, inverse, coef, residual = fit
+    shift = float(coef[position]) if shift is None else shift
     own = inverse[position] @ columns / inverse[position, position]
-    unexplained = residual + coef[position] * own
+    unexplained = residual + shift * own
     if (level := saddlepoint_level(own, unexplained)) <= enough:
         return level
 
@@ -80,9 +85,19 @@ def robust_level(fit: Refit, position: int, enough: float) -> float:
     along_all, along_own = inverse @ (columns @ ranks) @ columns / len(own), own @ ranks * own
     ranks -= along_all - along_own / (own @ own)
     response = _normal_scores(unexplained)
-    if coef[position] * (ranks @ response) <= 0:
+    if shift * (ranks @ response) <= 0:
         return level
     return min(level, caution * saddlepoint_level(ranks, response))
+
+
+def robust_reach(fit: Refit, position: int, level: float, shift: float) -> float:
+    """How far an interval must reach so that `robust_level` rejects its end; `shift` at least."""
+    needed = -special.ndtri(level / 2)
+    for _ in range(_MOST_WIDENINGS):
+        if (found := robust_level(fit, position, level, shift)) <= level:
+            return abs(shift)
+        shift *= 1.02 * (needed / max(1.0, -special.ndtri(found / 2))) ** 2
+    return np.inf
 
 
 def saddlepoint_level(column: Floats, residual: Floats) -> float:
