@@ -200,3 +200,9 @@ def test_collinear_real_data_converge(real_table, name, columns):
     model = Gelato().fit(X / X.std(axis=0))
     free = model.precision_ != 0
     np.testing.assert_allclose(model.covariance_[free], np.corrcoef(X.T)[free], atol=1e-7)
+
+
+def test_one_outlying_sample_makes_no_network():
+    X = np.random.default_rng(1).standard_normal((100, 60))
+    X[0] += 10
+    assert len(Gelato().fit(X).edges_) <= 1

@@ -13,7 +13,8 @@ from threshlasso.design.tasks import run
 from threshlasso.selection.criteria import StepUpCriterion
 from threshlasso.selection.families import backward_family
 from threshlasso.selection.neighbourhood import Pool
-from threshlasso.selection.tails import Refit, rests_on_one_row, saddlepoint_level
+from threshlasso.selection.retest import Retest
+from threshlasso.selection.saddlepoint import saddlepoint_level
 from threshlasso.solvers.lasso import LassoSolver
 
 
@@ -218,7 +219,38 @@ def test_resting_on_one_row_equals_leaving_each_row_out(seed):
     least = np.min([np.sign(whole) * t_statistics(np.delete(range(25), i)) for i in range(25)], 0)
     problem = run(as_data(X, y).standardize())
     model = Pool(problem, np.arange(3)).model(np.arange(3))
-    fit = Refit(problem, model.members, model.columns, model.inverse, model.coef, model.residual)
+    fit = Retest(problem, model.members, model.columns, model.inverse, model.coef, model.residual)
     selectable = np.abs(whole) > 2
     expected = least < np.minimum(2, np.abs(whole) / 2)
-    np.testing.assert_array_equal(rests_on_one_row(fit)[selectable], expected[selectable])
+    np.testing.assert_array_equal(fit.rests_on_one_row()[selectable], expected[selectable])
+
+
+def test_rare_columns_that_cover_a_few_cases_are_no_exact_fit():
+    found = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.random((200, 1000)) < 0.02
+        model = ThresholdedLasso().fit(X, rng.random(200) < 0.1)
+        assert (model.result_.selected, model.sigma_ > 0.2) == ((), True)
+        X[:, 0] = rng.random(200) < 0.3
+        found.append(selected(X, rng.random(200) < 0.02 + 0.4 * X[:, 0]))
+        assert selected(X, X[:, 1:5] @ [1.0, -2.3, 0.4, 5.1]) == [1, 2, 3, 4]
+    assert found.count([0]) >= 7
+
+
+def test_noise_that_differs_between_populations_selects_next_to_nothing():
+    counts = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        minority, ancestral = (rng.random(600) < 0.2).astype(int), rng.uniform(0.02, 0.3, 1500)
+        frequencies = rng.beta(9 * ancestral, 9 * (1 - ancestral), (2, 1500))
+        X = np.column_stack([minority, rng.binomial(2, frequencies[minority])])
+        y = rng.random(600) < np.where(minority, 0.4, 0.03)
+        counts.append(len(selected(X, y, unpenalized=[0])) - 1)
+    assert np.mean(counts) <= 0.5
+
+
+def test_a_cross_validated_threshold_finds_an_exact_fit():
+    for seed in range(12):
+        X = np.random.default_rng(seed).standard_normal((100, 300))
+        assert selected(X, 5 * X[:, :3].sum(axis=1), threshold="cv") == [0, 1, 2]

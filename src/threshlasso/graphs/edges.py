@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from threshlasso._typing import Floats, Ints
+from threshlasso._typing import Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.graphs.nodewise import Nodes, Regression
-from threshlasso.selection.tails import Refit, needs_retest, robust_level
+from threshlasso.selection.retest import Retest
 
 
 def join(neighbours: dict[int, Ints], rule: str) -> Ints:
@@ -27,8 +27,13 @@ def confirm(problem: Problem, nodes: Nodes, edges: Ints) -> Ints:
     Each regression alone allows a few false neighbours, and p regressions would allow p times that.
     """
     evidence = _Evidence(nodes, edges)
-    evidence.prune(np.zeros(len(edges)))
-    evidence.prune(evidence.tail_levels(problem))
+    evidence.prune()
+    changed = np.unique(edges)
+    while len(changed):  # edges that fit an outlying sample together fall a few at a time
+        before = evidence.kept.copy()
+        evidence.retest(problem, changed)
+        evidence.prune()
+        changed = np.unique(edges[before & ~evidence.kept])
     return edges[evidence.kept]
 
 
@@ -40,16 +45,18 @@ class _Evidence:
         self.criterion = replace(nodes.criterion, p=math.comb(len(nodes.active), 2))
         self.kept = np.ones(len(edges), dtype=bool)
         self.scores, self.weights = np.zeros(edges.shape), np.zeros(edges.shape)
+        self.retested = np.zeros(edges.shape)  # the level at each end, where t tests fail
         # Ends are positions in `edges.flat`, so an edge is end // 2 and its other end is end ^ 1.
         order = np.argsort(edges, axis=None, kind="stable")
         self.ends = np.split(order, np.searchsorted(edges.flat[order], range(1, len(nodes.gram))))
         self._refit(edges)
 
-    def prune(self, least_levels: Floats) -> None:
+    def prune(self) -> None:
         """An edge goes only when it is the weakest at both ends, since that may restore others."""
         while self.kept.any():
             pooled = (self.scores * self.weights).sum(axis=1) / self.weights.sum(axis=1)
-            levels = np.maximum(2 * special.ndtr(-np.abs(pooled)), least_levels) * self.kept
+            levels = np.maximum(2 * special.ndtr(-np.abs(pooled)), self.retested.max(axis=1))
+            levels *= self.kept
             weakest = np.zeros(len(self.nodes.gram))
             np.maximum.at(weakest, self.edges, levels[:, None])
             going = levels > self.criterion.level(np.count_nonzero(self.kept))
@@ -59,20 +66,22 @@ class _Evidence:
             self.kept &= ~going
             self._refit(self.edges[going])
 
-    def tail_levels(self, problem: Problem) -> Floats:
+    def retest(self, problem: Problem, nodes: Ints) -> None:
         """Retest the edges that a few samples could have made, each at its better-placed end."""
-        levels, judges = np.zeros(len(self.edges)), self.weights.argmax(axis=1)
-        for node in np.unique(self.edges[self.kept, judges[self.kept]]).tolist():
+        judges = self.weights.argmax(axis=1)
+        for node in nodes.tolist():
             ends, fit = self._regression(node)
-            if fit is None:
+            self.retested.flat[ends] = 0.0
+            if fit is None or not (judged := judges[ends // 2] == ends % 2).any():
                 continue
             block = problem.columns(np.append(fit.neighbours, node))
             residual = block[-1] - fit.coef @ block[:-1]
-            refit = Refit(problem, fit.neighbours, block[:-1], fit.inverse, fit.coef, residual)
-            doubtful = needs_retest(block[:-1], residual, np.abs(self.scores.flat[ends]))
-            for j in np.flatnonzero(doubtful & (judges[ends // 2] == ends % 2)).tolist():
-                levels[ends[j] // 2] = robust_level(refit, j, self.criterion.level(1))
-        return levels
+            retest = Retest(problem, fit.neighbours, block[:-1], fit.inverse, fit.coef, residual)
+            fragile = retest.rests_on_one_row()
+            self.retested.flat[ends[fragile]] = 1.0
+            doubtful = retest.doubtful(np.abs(self.scores.flat[ends])) & judged & ~fragile
+            for j in np.flatnonzero(doubtful).tolist():
+                self.retested.flat[ends[j]] = retest.level(j, self.criterion.level(1))
 
     def _regression(self, node: int) -> tuple[Ints, Regression | None]:
         """The node's ends, and its regression on them unless that leaves nothing to judge by."""

@@ -79,7 +79,7 @@ def _pairs(found: Diagnosis) -> list[str]:
             (f"{first}, {second}", _near_one(correlation), f"{effect:.3g}")
             for first, second, correlation, effect in found.closest_pairs
         ]
-        lines += ["", *_indented([("closest pairs", "correlation", "effect needed"), *rows])]
+        lines += ["", *_indented([("nearest neighbours", "correlation", "effect needed"), *rows])]
     return lines
 
 

@@ -9,9 +9,9 @@ from threshlasso._typing import Floats, Ints
 from threshlasso.design.data import Data
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task
-from threshlasso.selection.criteria import StepUpCriterion
+from threshlasso.selection.criteria import StepUpCriterion, exact_rss
 from threshlasso.selection.resampling import ErrorCurve, Split, held_out_errors, over_splits
-from threshlasso.selection.walk import walk
+from threshlasso.selection.walk import STEP, walk
 from threshlasso.solvers.lasso import LassoSolver, Solution, stack
 from threshlasso.solvers.least_squares import triangularize
 
@@ -40,6 +40,10 @@ def best_threshold(
     """The Lasso fits that were tried, and the fit and threshold whose refit predicts best."""
     path = yield from walk(problem, StepUpCriterion.of(problem).scores, alpha)
     solutions = [stop.solution for stop in path.stops]
+    if alpha is None and solutions and path.stops[-1].family.rss[-1] <= exact_rss(problem):
+        # The walk ended as soon as it held an exact fit, and a fold may need a little further.
+        further = solutions[-1].alpha * STEP ** np.arange(1, 5)
+        solutions += yield from LassoSolver(problem).path(further)
     sizes = np.abs(np.concatenate([solution.coef for solution in solutions]))
     if not len(sizes):
         return solutions, solutions[0], 0.0

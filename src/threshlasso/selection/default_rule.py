@@ -7,10 +7,10 @@ from threshlasso._typing import Floats
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task
 from threshlasso.selection.choice import Choice
+from threshlasso.selection.confirm import confirmed
 from threshlasso.selection.criteria import StepUpCriterion
 from threshlasso.selection.neighbourhood import Model, Pool
 from threshlasso.selection.search import Search
-from threshlasso.selection.tails import Refit, needs_retest, rests_on_one_row, robust_level
 from threshlasso.selection.walk import walk
 
 # The weight given to a true variable unlike all the others, where each of those weighs 1.
@@ -31,11 +31,10 @@ def default_rule(
     search.restart_from(others)
     search.shake()
 
-    model, notes = search.best, []
+    model, notes = confirmed(search.best, criterion), []
+    if count := len(np.setdiff1d(search.best.members, model.members)):
+        notes.append(f"Dropped {count} variable(s) whose effect rests on a few or noisy rows.")
     if model.rss > criterion.exact_rss:
-        model = _without_outlier_effects(model, criterion)
-        if count := search.best.size - model.size:
-            notes.append(f"Dropped {count} variable(s) whose effect rests on a few outlying rows.")
         model = _without_likely_noise(model, criterion)
     return Choice(
         "Thresholded Lasso, default rule",
@@ -49,29 +48,6 @@ def default_rule(
         criterion_name="penalised log RSS" if sigma is None else "penalised RSS / σ²",
         notes=tuple(notes),
     )
-
-
-def _without_outlier_effects(model: Model, criterion: StepUpCriterion) -> Model:
-    """Drop the columns that a few rows dominate, where they miss their level in a robust test."""
-    problem = model.pool.problem
-    while model.size:
-        fit = Refit(
-            problem, model.members, model.columns, model.inverse, model.coef, model.residual
-        )
-        if (fragile := rests_on_one_row(fit)).any():
-            model = model.pool.model(model.members[~fragile])
-            continue
-        strengths = criterion.normal_scores(model.losses, model.rss)
-        suspect = needs_retest(model.columns, model.residual, strengths)
-        # Stricter than the criterion, since the other members may be hiding outliers too.
-        needed = criterion.level(np.sqrt(model.size))
-        for position in sorted(np.flatnonzero(suspect).tolist(), key=strengths.__getitem__):
-            if robust_level(fit, position, needed) > needed:
-                model = model.without(position)
-                break
-        else:
-            break
-    return model
 
 
 def _without_likely_noise(model: Model, criterion: StepUpCriterion) -> Model:

@@ -124,7 +124,9 @@ def _on_halves(
         if not splitting:
             return support, None
         screen = np.unique(spokesman[(yield from wide_screen(problem, choice))])
-        return support, least_squares_tests(data.on_rows(test), screen, level / 2, fit.support)
+        # Half of the rows say little about the noise along a rare column, and pooling has slack.
+        tests = least_squares_tests(data.on_rows(test), screen, level / 2, fit.support, even=True)
+        return support, tests
 
     results = yield from over_splits(data, halves, one, "Resampling")
     supports = [support for support, _ in results]

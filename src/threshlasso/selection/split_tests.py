@@ -17,7 +17,7 @@ from threshlasso.design.tasks import Task, run
 from threshlasso.selection.choice import Choice
 from threshlasso.selection.criteria import exact_rss
 from threshlasso.selection.describe import describe
-from threshlasso.selection.tails import Refit, needs_retest, robust_level, robust_reach
+from threshlasso.selection.retest import Retest
 from threshlasso.solvers.lasso import LassoSolver
 
 _WIDE_ENOUGH = 200
@@ -58,10 +58,13 @@ def wide_screen(problem: Problem, choice: Choice) -> Task[Ints]:
     return np.array(list(ranked)[: max(size, len(selected))], dtype=np.intp)
 
 
-def least_squares_tests(data: Data, columns: Ints, level: float, wanted: Ints) -> Tests:
+def least_squares_tests(
+    data: Data, columns: Ints, level: float, wanted: Ints, even: bool = False
+) -> Tests:
     """Tests in the regression on `columns`, by Bonferroni's bound. Those it can, it tests.
 
     Where a t test would mislead, an interval is worked out only if it is `wanted` or may matter.
+    With `even`, the noise is taken to be of one size.
     """
     if not len(columns):
         return _no_tests()
@@ -91,15 +94,14 @@ def least_squares_tests(data: Data, columns: Ints, level: float, wanted: Ints) -
 
     if residual @ residual > exact_rss(problem):
         members, inverse = np.arange(len(columns)), problem.n * root @ root.T
-        fit = Refit(problem, members, block, inverse, coef, residual)
-        doubtful = needs_retest(block[estimable], residual, np.full(len(estimable), cutoff))
+        retest = Retest(problem, members, block, inverse, coef, residual, even)
+        doubtful = retest.doubtful(cutoff)[estimable]
         matters = (count * levels < 1) | np.isin(columns[estimable], wanted)
         below[doubtful & ~matters] = above[doubtful & ~matters] = np.inf
         for k in np.flatnonzero(doubtful & matters).tolist():
-            # The retest takes the better of two tests, so each gets half of the level.
-            levels[k] = max(levels[k], 2 * robust_level(fit, estimable[k], levels[k] / 2))
-            below[k] = robust_reach(fit, estimable[k], each / 2, below[k])
-            above[k] = robust_reach(fit, estimable[k], each / 2, -above[k])
+            levels[k] = max(levels[k], retest.level(estimable[k], levels[k]))
+            below[k] = retest.reach(estimable[k], each, below[k])
+            above[k] = retest.reach(estimable[k], each, -above[k])
             if levels[k] <= each:  # 0 is rejected, though the search may have stepped past it
                 side = below if estimates[k] > 0 else above
                 side[k] = min(side[k], abs(estimates[k]))
