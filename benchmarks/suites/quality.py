@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.harness import Peers, Table, has_r
 from benchmarks.scenarios import SCENARIOS, draw, real_table
-from threshlasso import ThresholdedLasso, estimate_noise
+from threshlasso import LassoCV, ThresholdedLasso, estimate_noise
 from threshlasso.experiments.simulate import Recovery, chain_design, sparse_coefficients
 
 SEEDS, PEER_SEEDS = range(100), range(20)
@@ -91,6 +91,51 @@ def robustness():
         table.row(factor, f"{np.mean(found):.1%}")
 
 
+def awkward():
+    """Designs and responses unlike the scenarios, beside the cross-validated Lasso."""
+
+    def planted(X, s, snr, rng, signs=(1, -1)):
+        signal = X[:, :s] @ (np.resize(signs, s) / X[:, :s].std(axis=0).clip(1e-9))
+        return X, signal + signal.std() / np.sqrt(snr) * rng.standard_normal(len(X)), s
+
+    def rare(rng):
+        return (rng.random((200, 1000)) < 0.02).astype(float)
+
+    def few_cases(rng):
+        X = np.column_stack([rng.random(200) < 0.3, rare(rng)])
+        return X, (rng.random(200) < 0.02 + 0.4 * X[:, 0]).astype(float), 1
+
+    def mistyped(rng):
+        return rare(rng), rng.standard_normal(200) + 300 * (np.arange(200) == 0), 0
+
+    cases = {
+        "log-normal columns, 100 × 1,000, s 3, SNR 20": lambda r: planted(
+            r.lognormal(0, 1.5, (100, 1000)), 3, 20, r
+        ),
+        "sparse counts, 200 × 2,000, s 6, SNR 5": lambda r: planted(
+            r.poisson(r.lognormal(-4, 2, (200, 2000))).astype(float), 6, 5, r
+        ),
+        "Cauchy columns, 150 × 2,000, s 5, SNR 10": lambda r: planted(
+            r.standard_cauchy((150, 2000)), 5, 10, r
+        ),
+        "1,000 × 5,000, s 200, SNR 50": lambda r: planted(r.normal(size=(1000, 5000)), 200, 50, r),
+        "8 neighbours of opposite signs, 200 × 1,000, ρ 0.8, SNR 5": lambda r: planted(
+            chain_design(200, 1000, 0.8, r), 8, 5, r
+        ),
+        "the same, of one sign": lambda r: planted(chain_design(200, 1000, 0.8, r), 8, 5, r, [1]),
+        "14% cases, 200 × 1,000 rare columns and one common true one": few_cases,
+        "no effect, rare columns, one mistyped response": mistyped,
+    }
+    models = ThresholdedLasso(), LassoCV(rule="1se", standardize=True)
+    table = Table(f"F1, {len(PEER_SEEDS)} seeds", "data", "default", "LassoCV, 1se")
+    for name, make in cases.items():
+        scores = [
+            [Recovery.of(np.flatnonzero(m.fit(X, y).coef_), np.arange(s)).f1 for m in models]
+            for X, y, s in (make(np.random.default_rng([7, seed])) for seed in PEER_SEEDS)
+        ]
+        table.row(name, *(f"{f1:.2f}" for f1 in np.mean(scores, axis=0)))
+
+
 def noise_level():
     methods = "refit", "scaled_lasso", "refitted_cv"
     table = Table("Estimated over true sigma: the mean of 20 seeds", "scenario", *methods)
@@ -100,4 +145,10 @@ def noise_level():
         table.row(name, *(f"{np.mean(share):.2f}" for share in shares))
 
 
-PARTS = {"default": default_rule, "peers": peers, "robustness": robustness, "noise": noise_level}
+PARTS = {
+    "default": default_rule,
+    "peers": peers,
+    "robustness": robustness,
+    "awkward": awkward,
+    "noise": noise_level,
+}

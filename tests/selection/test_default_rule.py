@@ -254,3 +254,11 @@ def test_a_cross_validated_threshold_finds_an_exact_fit():
     for seed in range(12):
         X = np.random.default_rng(seed).standard_normal((100, 300))
         assert selected(X, 5 * X[:, :3].sum(axis=1), threshold="cv") == [0, 1, 2]
+
+
+def test_a_dropped_column_stands_in_for_nothing():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(200) == 0, rng.standard_normal((200, 50))])
+    y = 12 * X[:, 0] + 0.6 * X[:, 1] + rng.standard_normal(200)
+    (variable,) = ThresholdedLasso().fit(X, y).result_.selected
+    assert (variable.index, variable.stand_ins) == (1, ())

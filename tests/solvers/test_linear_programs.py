@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 from sklearn.exceptions import ConvergenceWarning
@@ -75,6 +75,7 @@ def test_basis_pursuit_equals_the_full_program(system):
 @given(systems(), st.sampled_from([0.9, 0.1, 1e-3]))
 def test_a_noise_bound_meets_the_optimality_conditions(system, share):
     X, y = system
+    assume(np.linalg.norm(y) > 1e-12)  # where Xb cancels, what is left is outside X's range
     bound = share * np.linalg.norm(y)
     coef = basis_pursuit(X, y, bound)
     residual = y - X @ coef

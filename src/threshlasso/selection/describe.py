@@ -15,6 +15,7 @@ from threshlasso.solvers.lasso import DEFAULT_TOL, stack
 from threshlasso.solvers.least_squares import least_squares
 
 STAND_IN_COVERAGE = 0.95
+ALIKE = 0.5  # the least |correlation| of a stand-in that is related, and not just another near miss
 _MOST_STAND_INS = 100
 _NEGLIGIBLE = 30  # a model with exp(−this) of the best one's weight gets none
 _NEAR_MISSES = 5
@@ -45,6 +46,7 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
     coef, free, intercept = pool.problem.in_user_units(model.members, effects[None])
     criterion = StepUpCriterion.of(problem, choice.sigma or None)
     strengths = np.sqrt(refit.losses / criterion.variance(refit.rss, model.size))
+    exchanges = _exchanges(model, criterion)
     variables = [
         _with_rivals(
             Variable(j, name(j), float(coef[0, i]), float(effects[i]), float(strengths[i])),
@@ -52,7 +54,7 @@ def describe(problem: Problem, choice: Choice) -> Task[Fit]:
             model,
             i,
             twins[i],
-            _evidence(model, twins[i], model.exchanges[i], criterion),
+            _evidence(model, twins[i], exchanges[i], criterion),
         )
         for i, j in enumerate(support.tolist())
     ]
@@ -97,6 +99,20 @@ def _twins(model: Model) -> list[Ints]:
             alike = alike[np.mean(apart**2, axis=1) < _TWIN_DISTANCE**2]
         groups.append(np.union1d(alike, member) if len(alike) != 1 else alike)
     return groups
+
+
+def _exchanges(model: Model, criterion: StepUpCriterion) -> Floats:
+    """The RSS of each exchange, but for unrelated columns that would pass on their own.
+
+    The method left those out for a reason of its own, and they would stand in for every member.
+    """
+    if not 0 < model.size < criterion.most or model.rss <= criterion.exact_rss:
+        return model.exchanges
+    needed = criterion.cutoff(criterion.level(model.size + 1), model.size + 1)
+    separate = model.gains > needed**2 * criterion.variance(model.rss - model.gains, model.size + 1)
+    if not separate.any():
+        return model.exchanges
+    return np.where(separate & (np.abs(model.cross) < ALIKE), np.inf, model.exchanges)
 
 
 def _evidence(model: Model, twins: Ints, exchanges: Floats, criterion: StepUpCriterion) -> Floats:

@@ -14,6 +14,7 @@ from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task, run
 from threshlasso.errors import InputError
 from threshlasso.selection.choice import Choice
+from threshlasso.selection.describe import ALIKE
 from threshlasso.selection.resampling import Split, held_out_errors, over_splits, random_folds
 from threshlasso.selection.result import Column, Fit
 from threshlasso.selection.split_tests import (
@@ -28,8 +29,6 @@ from threshlasso.solvers.least_squares import least_squares
 Rule = Callable[[Data, Problem], Task[Choice]]
 
 _LEAST_HALF = 5  # rows, beside one for each unpenalised column
-# A weak variable's stand-ins include unrelated near misses, and most half-samples select a few.
-_ALIKE = 0.5
 
 
 @dataclass(frozen=True)
@@ -164,9 +163,10 @@ def _evidence(
     columns = np.union1d(fit.support, np.flatnonzero((chosen > 0.5) | (tested > 0.5)))
     jointly = chosen.copy()
     for variable in fit.selected:
+        # A weak one's stand-ins include unrelated near misses, and most half-samples select a few.
         group = {
             variable.index,
-            *(s.index for s in variable.stand_ins if abs(s.correlation) >= _ALIKE),
+            *(s.index for s in variable.stand_ins if abs(s.correlation) >= ALIKE),
         }
         jointly[variable.index] = np.mean([not group.isdisjoint(s.tolist()) for s in supports])
     figures = np.column_stack([*pooled(tests, columns)[1:], chosen[columns], jointly[columns]])
