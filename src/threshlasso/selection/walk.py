@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from threshlasso._typing import Floats, Ints
-from threshlasso.design.problem import Problem
+from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import Task
 from threshlasso.selection.criteria import exact_rss
 from threshlasso.selection.families import Family, backward_family
@@ -76,7 +76,6 @@ def walk(
     stops: list[Stop] = []
     near = np.zeros(problem.p, dtype=bool)
     best_score, enough, finished = np.inf, min(ceiling, 300), False
-    error = float(problem.y @ problem.y) / max(1, problem.dof) ** 2
     while not finished and (done := len(stops)) < len(grid):
         solutions = yield from solver.advance(grid[done : done + _STEPS_PER_PASS], enough)
         for solution, pulls in zip(solutions, solver.pulls, strict=True):
@@ -87,10 +86,8 @@ def walk(
             near[solution.index] = True
             if stop.scores.min() < best_score:
                 best_score, enough = stop.scores.min(), min(ceiling, max(300, 5 * len(stop.best)))
-            # Hundreds of effects may each be too faint for the score, until the Lasso holds most.
-            size, before = len(solution.index), error
-            error = solution.rss / max(1, problem.dof - size) ** 2  # generalised cross-validation
-            if error < _STILL_LEARNING * before:
+            size = len(solution.index)
+            if 1.25 * size > enough and _still_learning(problem, stops):
                 enough = max(enough, min(ceiling, 1.25 * size, _MOST_ON_TRUST))
             finished = size >= enough or family.rss[-1] <= exact
             # With no correlation left to explain, the columns outside depend on those inside.
@@ -104,6 +101,24 @@ def walk(
             stops.append(Stop(whole, family, score(family.rss)))
             near[whole.index] = True
     return Walk(stops, np.flatnonzero(near))
+
+
+def _still_learning(problem: Problem, stops: list[Stop]) -> bool:
+    """Hundreds of effects may each be too faint for the score, until the Lasso holds most of them.
+
+    Its error then keeps falling, and not just because it stops shrinking a settled best model.
+    """
+
+    def error(rss: float, size: int) -> float:  # by generalised cross-validation
+        return rss / max(1, problem.dof - size) ** 2
+
+    errors = [error(stop.solution.rss, len(stop.solution.index)) for stop in stops[-2:]]
+    if errors[-1] >= _STILL_LEARNING * errors[0]:
+        return False
+    winner, last = Walk(stops, NO_COLUMNS).winner, stops[-1]
+    churn = len(np.setxor1d(winner.best, last.best)) + len(np.setxor1d(last.best, stops[-2].best))
+    size = len(winner.best)
+    return churn > size / 5 or errors[-1] < error(winner.family.rss[size], size)
 
 
 def _fits_far_better(family: Family, rival: Stop, problem: Problem) -> bool:
