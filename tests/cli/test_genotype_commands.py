@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from tests.cluster_support import cluster  # noqa: F401
-from tests.file_support import run_command
+from tests.file_support import as_text, run_command
 from tests.genotype_support import imputed, plink, plink_table, random_calls, write_plink
 from tests.support import ols
 from threshlasso import InputError, ThresholdedLasso
@@ -326,3 +326,10 @@ def test_lists_as_r_and_spreadsheets_save_them(study, line):
     assert dataset.ids == [f"s{i}" for i in range(90)]
     assert dataset.X.names == ["rs5", "rs7", "rs44"]
     assert "not in the .fam file: " in " ".join(dataset.account)
+
+
+def test_a_covariate_table_with_every_cell_quoted(study):
+    rows = [("IID", "age", "y"), *((f"s{i}", study.age[i], study.y[i]) for i in range(N))]
+    covar = study.file("quoted.csv", as_text(rows, quoting=csv.QUOTE_ALL))
+    dataset = read_dataset(study.beds, covar=covar)
+    assert [dataset.X.names[j] for j in dataset.covariates] == ["age", "y"]

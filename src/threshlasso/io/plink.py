@@ -112,10 +112,10 @@ def is_fileset(path: Path) -> bool:
 def read_fields(path: Path, separators: str = "\t") -> pl.DataFrame:
     """The `line` number and the `fields`, split at spaces and `separators`, of each line with any.
 
-    Quotation marks, which R writes by default, count as spaces.
+    Quotation marks, which R writes by default, are left out.
     """
-    text = path.read_text("utf-8-sig", "replace")
-    for mark in f'"{separators}':
+    text = path.read_text("utf-8-sig", "replace").replace('"', "")
+    for mark in separators:
         text = text.replace(mark, " ")
     fields = pl.Series("fields", text.split("\n")).str.split(" ")
     table = fields.list.filter(pl.element() != "").to_frame().with_row_index("line", 1)
