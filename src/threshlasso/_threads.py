@@ -192,3 +192,8 @@ def gram(rows: Floats, out: Floats | None = None) -> Floats:
 
 def _is_deep(rows: int, inner: int, columns: int) -> bool:
     return inner > 4 * _DEEP_SHARES * max(rows, columns)
+
+
+def gram_cost(count: int, length: int) -> float:
+    """What `gram` takes for `count` rows, in multiply-adds, with the storing of each entry."""
+    return (length / 2 + 20) * count**2

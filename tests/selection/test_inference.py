@@ -155,7 +155,7 @@ def test_tiny_and_degenerate_problems_work_or_say_why_not(n, p, covariate, seed)
 
 
 @pytest.mark.parametrize(
-    "options", [{"level": 0}, {"level": 0.95}, {"half_samples": 1}, {"folds": 1}]
+    "options", [{"level": 0}, {"level": 95}, {"level": 0.95}, {"half_samples": 1}, {"folds": 1}]
 )
 def test_bad_settings_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):

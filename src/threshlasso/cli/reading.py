@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -83,14 +83,13 @@ class Reading:
 
 def with_reading(*, without: Sequence[str] = ()) -> Callable[[Command], Command]:
     """Show Typer the options of `Reading` in the place of a command's parameter `reading`."""
-    offered = [field.name for field in fields(Reading) if field.name not in without]
+    shared = [p for p in inspect.signature(Reading).parameters.values() if p.name not in without]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathered(**arguments: Any) -> None:
-            command(reading=Reading(**{name: arguments.pop(name) for name in offered}), **arguments)
+            command(reading=Reading(**{p.name: arguments.pop(p.name) for p in shared}), **arguments)
 
-        shared = [inspect.signature(Reading).parameters[name] for name in offered]
         parameters = [
             parameter.replace(kind=parameter.KEYWORD_ONLY)
             for own in inspect.signature(command).parameters.values()

@@ -101,8 +101,9 @@ def listed_samples(path: Path, fam: pl.DataFrame) -> tuple[Bools, list[str]]:
 
 def listed_variants(path: Path, bim: pl.DataFrame) -> Bools:
     """Which variants a file of IDs names."""
-    readings = (read_fields(path, marks) for marks in ("\t", _LIST_SEPARATORS))  # as in rs1;rs2
-    ids = pl.concat(readings)["fields"].explode().implode()
+    fields = read_fields(path)["fields"].explode()
+    parts = fields.str.extract_all(f"[^{_LIST_SEPARATORS}]+").explode()
+    ids = pl.concat([fields, parts]).implode()  # an ID may itself be rs1;rs2
     return (bim["id"].is_in(ids) | bim["name"].is_in(ids)).to_numpy()
 
 

@@ -40,7 +40,7 @@ def best_threshold(
     """The Lasso fits that were tried, and the fit and threshold whose refit predicts best."""
     path = yield from walk(problem, StepUpCriterion.of(problem).scores, alpha)
     solutions = [stop.solution for stop in path.stops]
-    if alpha is None and solutions and path.stops[-1].family.rss[-1] <= exact_rss(problem):
+    if alpha is None and path.stops[-1].family.rss[-1] <= exact_rss(problem):
         # The walk ended as soon as it held an exact fit, and a fold may need a little further.
         further = solutions[-1].alpha * STEP ** np.arange(1, 5)
         solutions += yield from LassoSolver(problem).path(further)

@@ -101,6 +101,11 @@ def _twins(model: Model) -> list[Ints]:
     return groups
 
 
+def _strengths_if_added(model: Model, criterion: StepUpCriterion) -> Floats:
+    """The |t| that each column of the pool would have in the model."""
+    return np.sqrt(model.gains / criterion.variance(model.rss - model.gains, model.size + 1))
+
+
 def _exchanges(model: Model, criterion: StepUpCriterion) -> Floats:
     """The RSS of each exchange, but for unrelated columns that would pass on their own.
 
@@ -109,7 +114,7 @@ def _exchanges(model: Model, criterion: StepUpCriterion) -> Floats:
     if not 0 < model.size < criterion.most or model.rss <= criterion.exact_rss:
         return model.exchanges
     needed = criterion.cutoff(criterion.level(model.size + 1), model.size + 1)
-    separate = model.gains > needed**2 * criterion.variance(model.rss - model.gains, model.size + 1)
+    separate = _strengths_if_added(model, criterion) > needed
     if not separate.any():
         return model.exchanges
     return np.where(separate & (np.abs(model.cross) < ALIKE), np.inf, model.exchanges)
@@ -154,8 +159,7 @@ def _near_misses(
     if model.rss <= criterion.exact_rss or model.size >= criterion.most:
         return ()
     places = np.argsort(-model.gains, kind="stable")[:_NEAR_MISSES]
-    gains = model.gains[places]
-    strengths = np.sqrt(gains / criterion.variance(model.rss - gains, model.size + 1))
+    strengths = _strengths_if_added(model, criterion)[places]
     return tuple(
         NearMiss(j, problem.design.name(j), strength)
         for j, strength in zip(model.pool.index[places].tolist(), strengths.tolist(), strict=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from threshlasso._threads import gram, matmul
+from threshlasso._threads import gram, gram_cost, matmul
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task, run
@@ -66,7 +66,7 @@ class Pool:
     def _fetch(self, places: Ints) -> None:
         """Make columns explicit, with their correlations: all of them, once that is no dearer."""
         problem, self._fetches = self.problem, self._fetches + 1
-        if (problem.n / 2 + 20) * problem.p**2 <= self._fetches * _FETCH_OVERHEAD:
+        if gram_cost(problem.p, problem.n) <= self._fetches * _FETCH_OVERHEAD:
             columns = problem.columns(places := np.arange(problem.p))
             cross = gram(columns / np.sqrt(problem.n))
         else:

@@ -3,7 +3,7 @@
 They mislead for a column that a few rows dominate, or that varies most where the noise does.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,7 @@ class Retest:
     coef: Floats
     residual: Floats
     even: bool = False  # take the noise to be of one size
+    _ranked: dict[int, tuple[Floats, float]] = field(default_factory=dict, init=False)
 
     def doubtful(self, strengths: Floats | float) -> Bools:
         """The members whose t test cannot be trusted at these |z|."""
@@ -79,11 +80,9 @@ class Retest:
 
         # A real effect of a skewed column makes outliers of its own, which then pass for noise.
         # Ranks show it in all the other rows.
-        rows, (raw,) = self.problem.rows, self.problem.design.columns(self.members[[position]])
-        ranks = _normal_scores(raw if rows.kept is None else raw[rows.kept])
-        caution = _TIED_CAUTION if heavy_tailed(ranks) else 1.0
-        ranks = rows.project(ranks if rows.root_weights is None else ranks * rows.root_weights)
-        ranks -= self._shares @ ranks @ self.columns - own @ ranks / (own @ own) * own
+        if position not in self._ranked:  # an interval asks for the same ones at every step
+            self._ranked[position] = self._ranks(position, own)
+        ranks, caution = self._ranked[position]
         response = _normal_scores(self.residual + shift * own)
         if shift * (slope := float(ranks @ response / (ranks @ ranks or 1.0))) > 0:
             rest = response - slope * ranks
@@ -98,6 +97,15 @@ class Retest:
                 return abs(shift)
             shift *= 1.02 * (needed / max(1.0, -special.ndtri(found / 2))) ** 2
         return np.inf
+
+    def _ranks(self, position: int, own: Floats) -> tuple[Floats, float]:
+        """A member's normal scores, less what the others explain, and the caution they need."""
+        rows, (raw,) = self.problem.rows, self.problem.design.columns(self.members[[position]])
+        ranks = _normal_scores(raw if rows.kept is None else raw[rows.kept])
+        caution = _TIED_CAUTION if heavy_tailed(ranks) else 1.0
+        ranks = rows.project(ranks if rows.root_weights is None else ranks * rows.root_weights)
+        ranks -= self._shares @ ranks @ self.columns - own @ ranks / (own @ own) * own
+        return ranks, caution
 
     @cached_property
     def _rss(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from threshlasso._typing import Floats, Ints
-from threshlasso.design.problem import NO_COLUMNS, Problem
+from threshlasso.design.problem import Problem
 from threshlasso.design.tasks import Task
 from threshlasso.selection.criteria import exact_rss
 from threshlasso.selection.families import Family, backward_family
@@ -44,7 +44,7 @@ class Walk:
 
     @property
     def winner(self) -> Stop:
-        return min(self.stops, key=lambda stop: stop.scores.min())
+        return _winner(self.stops)
 
     @property
     def curve(self) -> Floats:
@@ -94,13 +94,17 @@ def walk(
             finished |= solution.alpha < 1e-6 * np.sqrt(family.rss[-1]) / problem.n
             if finished:
                 break
-    if alpha is None and stops and most < problem.usable < min(problem.dof, _MOST_REFITTED):
+    if alpha is None and most < problem.usable < min(problem.dof, _MOST_REFITTED):
         whole = yield from solver.solve(1e-3 * stops[-1].solution.alpha)
         family = backward_family(solver, whole, problem.usable)
-        if _fits_far_better(family, Walk(stops, whole.index).winner, problem):
+        if _fits_far_better(family, _winner(stops), problem):
             stops.append(Stop(whole, family, score(family.rss)))
             near[whole.index] = True
     return Walk(stops, np.flatnonzero(near))
+
+
+def _winner(stops: list[Stop]) -> Stop:
+    return min(stops, key=lambda stop: stop.scores.min())
 
 
 def _still_learning(problem: Problem, stops: list[Stop]) -> bool:
@@ -115,7 +119,7 @@ def _still_learning(problem: Problem, stops: list[Stop]) -> bool:
     errors = [error(stop.solution.rss, len(stop.solution.index)) for stop in stops[-2:]]
     if errors[-1] >= _STILL_LEARNING * errors[0]:
         return False
-    winner, last = Walk(stops, NO_COLUMNS).winner, stops[-1]
+    winner, last = _winner(stops), stops[-1]
     churn = len(np.setxor1d(winner.best, last.best)) + len(np.setxor1d(last.best, stops[-2].best))
     size = len(winner.best)
     return churn > size / 5 or errors[-1] < error(winner.family.rss[size], size)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from threshlasso._kernels.active_set import ROUNDING
+from threshlasso._threads import gram_cost
 from threshlasso._typing import Floats, Ints
 from threshlasso.design.problem import NO_COLUMNS, Problem
 from threshlasso.design.tasks import Task, run
@@ -201,7 +202,7 @@ def _cheaper_whole(problem: Problem, rounds: int) -> bool:
     n, p = problem.n, problem.usable
     if problem.design.thin or n * p > _MOST_HELD_UNASKED:
         return False
-    return (n / 2 + 20) * p * p <= (rounds + 1) * (_ROUND_OVERHEAD + _ROUND_PER_VALUE * n * p)
+    return gram_cost(p, n) <= (rounds + 1) * (_ROUND_OVERHEAD + _ROUND_PER_VALUE * n * p)
 
 
 def _working_set(problem: Problem, tol: float) -> WorkingSet:
